@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.22)
+project(triroute VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+# Folders with hot loops ask for -O3 themselves; elsewhere it only slows the build.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+option(TRIROUTE_TESTS "Build the tests" OFF)
+option(TRIROUTE_WERROR "Treat compiler warnings as errors" OFF)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TRIROUTE_WERROR}>:-Werror>)
+# GCC 12 sees overlapping copies and bad frees inside std::string and std::vector that cannot happen.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-free-nonheap-object>)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+
+include(cmake/Layers.cmake)
+add_subdirectory(lib)
+add_subdirectory(app)
+if(TRIROUTE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+triroute_layer(device USES work)

@@ -1,0 +1,1 @@
+triroute_layer(manifest USES work LINKS nlohmann_json::nlohmann_json)

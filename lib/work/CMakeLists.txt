@@ -1,0 +1,1 @@
+triroute_layer(work USES io)

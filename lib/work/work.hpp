@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "work/command.hpp"
+#include "work/infer.hpp"
+#include "work/pixel.hpp"
+
+namespace triroute {
+
+struct AbstractWork {};
+
+enum class Kind { command, pixel, infer, abstract };
+template <>
+inline constexpr auto kKeywords<Kind> = keywords("command", "pixel", "infer", "abstract");
+
+/// What is done to each item of a job: all that a back end needs to know of it.
+struct Work {
+  std::string job;  ///< the job's id
+  std::variant<CommandWork, PixelWork, InferWork, AbstractWork> action;
+  /// The keys of the job that say what `action` is, as canonical JSON with variables filled in.
+  /// `read_work` turns it back into `action`, which is how work reaches another process.
+  std::string definition;
+  /// One item's operands, where they are known beforehand. Other items may differ.
+  std::optional<std::vector<TensorType>> typical_input;
+  std::int64_t items = 1;
+
+  Kind kind() const { return static_cast<Kind>(action.index()); }
+};
+
+}  // namespace triroute
