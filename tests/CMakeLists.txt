@@ -11,7 +11,7 @@ target_compile_options(triroute_test_support PUBLIC -O0)
 
 # One executable for each folder of lib/ that has a folder of tests.
 foreach(folder core io work manifest device cost plan energy
-        backends/host backends/onednn backends/opencl backends/worker backends/sim backends
+        backends/host backends/onednn backends/worker backends/opencl backends/sim backends
         exec report pipeline)
   string(REPLACE "/" "_" name ${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)

@@ -1,0 +1,1 @@
+"""Each module here that defines `run(bench: Bench) -> None` is a benchmark."""

@@ -1,0 +1,64 @@
+"""Runs clang-tidy on every C++ file of a configured build: `tidy.py BUILD-FOLDER [PATH-PREFIX...]`.
+
+Nearly all of clang-tidy's time goes on library headers, so the files of one target are checked as one unit. Files
+that cannot share a unit, because their private names collide, are halved until they can.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+CLANG_TIDY = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
+
+Flags = tuple[str, ...]
+
+
+def units_of(build: Path, prefixes: list[Path]) -> dict[Flags, list[Path]]:
+    units: dict[Flags, list[Path]] = defaultdict(list)
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        source = Path(entry["file"])
+        if build not in source.parents and any(source.is_relative_to(prefix) for prefix in prefixes):
+            units[meaningful(shlex.split(entry["command"]))].append(source)
+    return units
+
+
+def meaningful(command: list[str]) -> Flags:
+    """The flags that change what the code means; the rest are GCC's business."""
+    return tuple(
+        flag
+        for previous, flag in pairwise(command)
+        if previous == "-isystem" or flag.startswith(("-I", "-isystem", "-D", "-std=", "-fopenmp", "-m"))
+    )
+
+
+def findings_in(sources: list[Path], flags: Flags) -> str:
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
+        unit.writelines(f'#include "{source}"  // NOLINT(bugprone-suspicious-include)\n' for source in sources)
+        unit.flush()
+        done = subprocess.run([*CLANG_TIDY, unit.name, "--", *flags], capture_output=True, text=True, check=False)
+    if len(sources) > 1 and "[clang-diagnostic-error]" in done.stdout:
+        half = len(sources) // 2
+        return findings_in(sources[:half], flags) + findings_in(sources[half:], flags)
+    return done.stdout + done.stderr if done.returncode != 0 else ""
+
+
+def main() -> int:
+    build, *prefixes = (Path(argument).resolve() for argument in sys.argv[1:])
+    units = units_of(build, prefixes or [ROOT])
+    largest_first = sorted(units, key=lambda flags: -sum(source.stat().st_size for source in units[flags]))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        findings = "".join(pool.map(lambda flags: findings_in(units[flags], flags), largest_first))
+    print(findings or f"clang-tidy: {sum(map(len, units.values()))} files are clean")
+    return 1 if findings or not units else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
