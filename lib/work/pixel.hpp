@@ -3,11 +3,15 @@
 
 #include "work/demand.hpp"
 #include "work/item.hpp"
+#include "work/pixel_ops.hpp"
 
 namespace triroute {
 
 struct PixelWork {
-  int jpeg_quality = 90;  ///< of a .jpg output
+  std::vector<PixelOp> ops;  ///< a `TensorOp` can only be the last
+  int channels = 3;          ///< that every input is converted to: 1 (gray), 3 (RGB) or 4 (RGBA)
+  bool fast_decode = false;  ///< a JPEG may be decoded at reduced size where the first op is a resize
+  int jpeg_quality = 90;     ///< of a .jpg output
 };
 
 /// Decodes a PNG, JPEG or .npy file's bytes into the item that a lane takes: one u8 (height, width, channels) tensor
