@@ -19,6 +19,9 @@ struct ImageSize {
   std::size_t pixels() const { return static_cast<std::size_t>(width) * height; }
   std::size_t row_bytes() const { return static_cast<std::size_t>(width) * channels; }
   std::size_t bytes() const { return pixels() * channels; }
+  ImageSize with_channels(int count) const { return {width, height, count}; }
+  /// Each side divided by `factor`, rounding up.
+  ImageSize reduced(int factor) const { return {(width - 1) / factor + 1, (height - 1) / factor + 1, channels}; }
   bool operator==(const ImageSize&) const = default;
 };
 
@@ -39,6 +42,7 @@ struct Window {
 
   static Window whole(ImageSize size) { return {{0, size.width}, {0, size.height}}; }
   bool empty() const { return x.empty() || y.empty(); }
+  std::size_t pixels() const { return static_cast<std::size_t>(x.size()) * y.size(); }
 };
 
 /// Throws Error where work on an image of `size` needs more bytes than `limit`.

@@ -15,13 +15,15 @@ struct PixelWork {
 };
 
 /// Decodes a PNG, JPEG or .npy file's bytes into the item that a lane takes: one u8 (height, width, channels) tensor
-/// and its geometry. Throws Error for a file that is damaged, not an image, or larger than `memory_limit` decoded.
+/// and its geometry. Pixels that the chain crops away may be left unset. Throws Error for a file that is damaged,
+/// not an image, or larger than `memory_limit` decoded.
 Item decode_pixel_input(const PixelWork& work, const Bytes& file, std::size_t memory_limit);
 
 /// The same for an item that already holds a tensor (rows, random, another job's result).
 Item adopt_pixel_input(const PixelWork& work, Item item);
 
-/// The type of the tensor that `decode_pixel_input` would give, read from the file's header alone.
+/// The type of the tensor that `decode_pixel_input` would give, read from the file's header alone. It ignores
+/// reduced-size decoding, because the size of the result follows from the full size.
 TensorType peek_pixel_input(const PixelWork& work, const Bytes& file);
 
 /// Takes any type that `adopt_pixel_input` does. Throws Error where the chain cannot run on it.

@@ -27,9 +27,7 @@ Geometry shift(double x, double y) { return {.offset_x = x, .offset_y = y}; }
 /// Visits each op in turn, and appends the stages that it comes to.
 class Lowering {
  public:
-  explicit Lowering(const PixelInput& input) : input_(input), chain_{.size = input.size} {
-    chain_.geometry = {.source_width = input.size.width, .source_height = input.size.height};
-  }
+  explicit Lowering(const PixelInput& input) : input_(input), chain_{.size = input.size, .geometry = PixelInput{input.size}.geometry()} {}
 
   LoweredChain finish() && {
     const auto [width, height, channels] = size();
@@ -80,7 +78,7 @@ class Lowering {
   }
 
   void operator()(const GrayOp& /*op*/) {
-    if (size().channels > 1) add(GrayStage{}, {size().width, size().height, 1});
+    if (size().channels > 1) add(GrayStage{}, size().with_channels(1));
   }
 
   void operator()(const GammaOp& op) {
@@ -167,7 +165,7 @@ Interval clipped(Interval interval, int extent) {
   return {std::clamp(interval.begin, 0, extent), std::clamp(interval.end, 0, extent)};
 }
 
-/// Answers `input_window` for each kind of stage.
+/// The part of a stage's input that `window` of its result depends on.
 struct WindowFinder {
   ImageSize in;
   Window window;
@@ -210,6 +208,15 @@ Geometry LoweredChain::geometry_after(const Geometry& input) const {
   return input.source_width == 0 ? geometry : compose(input, geometry);
 }
 
+std::vector<Window> LoweredChain::windows_for(const Window& part) const {
+  std::vector<Window> windows(stages.size() + 1);
+  windows.back() = part;
+  for (std::size_t i = stages.size(); i > 0 && !windows[i].empty(); --i) {
+    windows[i - 1] = std::visit(WindowFinder{stages[i - 1].in, windows[i]}, stages[i - 1].action);
+  }
+  return windows;
+}
+
 LoweredChain lower_chain(const PixelWork& work, const PixelInput& input) {
   Lowering lowering(input);
   for (const PixelOp& op : work.ops) std::visit(lowering, op);
@@ -229,8 +236,12 @@ ImageSize resized_size(const ResizeOp& resize, ImageSize image) {
   return ImageSize::checked(width, height, image.channels);
 }
 
-Window input_window(const PixelStage& stage, const Window& result) {
-  return result.empty() ? Window{} : std::visit(WindowFinder{stage.in, result}, stage.action);
+Geometry PixelInput::geometry() const {
+  return {full_width, full_height, 1.0 / reduction, 0, 0, 1.0 / reduction, left, top};
+}
+
+const ResizeOp* resize_after_fast_decode(const PixelWork& work) {
+  return work.fast_decode && !work.ops.empty() ? std::get_if<ResizeOp>(work.ops.data()) : nullptr;
 }
 
 PixelInput pixel_input_of(const PixelWork& work, const Item& item) {
@@ -239,7 +250,7 @@ PixelInput pixel_input_of(const PixelWork& work, const Item& item) {
     throw Error("the item is not one u8 image of shape (height, width, {})", work.channels);
   }
   const ImageSize size = ImageSize::checked(image->shape[1], image->shape[0], work.channels);
-  if (!work.fast_decode || work.ops.empty() || !std::holds_alternative<ResizeOp>(work.ops.front())) return {size};
+  if (resize_after_fast_decode(work) == nullptr) return {size};
   // A reduced decode shows in the geometry: the whole source, at a half, a quarter or an eighth.
   const Geometry& geometry = item.geometry;
   for (const int reduction : {2, 4, 8}) {

@@ -89,8 +89,13 @@ struct PixelInput {
   double left = 0;
   double top = 0;
 
+  /// From the full-size picture to this input.
+  Geometry geometry() const;
   bool operator==(const PixelInput&) const = default;
 };
+
+/// The chain's first op, where that is a resize and reduced-size decoding is allowed; else null.
+const ResizeOp* resize_after_fast_decode(const PixelWork& work);
 
 /// For an item from `decode_pixel_input` or `adopt_pixel_input`. Throws Error for any other.
 PixelInput pixel_input_of(const PixelWork& work, const Item& item);
@@ -103,6 +108,9 @@ struct LoweredChain {
 
   /// The geometry of the result of an item that has `input`.
   Geometry geometry_after(const Geometry& input) const;
+  /// The part of each stage's input that `part` of the result depends on, and last `part` itself. A window is empty
+  /// where only padding is wanted.
+  std::vector<Window> windows_for(const Window& part) const;
 };
 
 /// Throws Error where the chain cannot run on this input, such as a crop larger than the image.
@@ -110,8 +118,5 @@ LoweredChain lower_chain(const PixelWork& work, const PixelInput& input);
 
 /// The size that `resize` scales an image to, before any padding. Throws Error past the limits on images.
 ImageSize resized_size(const ResizeOp& resize, ImageSize image);
-
-/// The part of a stage's input that the part `result` of its result depends on. Empty where that is all padding.
-Window input_window(const PixelStage& stage, const Window& result);
 
 }  // namespace triroute
