@@ -6,12 +6,14 @@
 // PIXEL_LANES marks a function that C++ may also call on vectors, lane by lane.
 #ifdef __OPENCL_VERSION__
 #pragma OPENCL FP_CONTRACT OFF
+#define PIXEL_CONSTANT __constant
 #define PIXEL_FUNCTION static inline
 #define PIXEL_LANES(Type) static inline
 #define PIXEL_SQRT sqrt
 typedef int Ints;
 typedef float Floats;
 #else
+#define PIXEL_CONSTANT constexpr
 #define PIXEL_FUNCTION [[maybe_unused]] static inline
 #define PIXEL_LANES(Type)  \
   template <typename Type> \
@@ -19,17 +21,13 @@ typedef float Floats;
 #define PIXEL_SQRT __builtin_sqrtf
 #endif
 
-enum {
-  kResampleBits = 22,  // resampling weights sum to about 1 << kResampleBits
-  kBlurBits = 8,       // blur weights sum to exactly 1 << kBlurBits
-  kLumaBits = 15,      // BT.601, with the weights that OpenCV uses
-  kLumaRed = 9798,
-  kLumaGreen = 19235,
-  kLumaBlue = 3735
-};
+/// Resampling weights sum to about 1 << kResampleBits, and blur weights to exactly 1 << kBlurBits.
+PIXEL_CONSTANT int kResampleBits = 22;
+PIXEL_CONSTANT int kBlurBits = 8;
 
+/// BT.601, in the 15 bits that OpenCV uses.
 PIXEL_FUNCTION int pixel_gray(int red, int green, int blue) {
-  return (red * kLumaRed + green * kLumaGreen + blue * kLumaBlue + (1 << (kLumaBits - 1))) >> kLumaBits;
+  return (red * 9798 + green * 19235 + blue * 3735 + (1 << 14)) >> 15;
 }
 
 /// One element of a `tensor`: two roundings, never a fused multiply-add.
@@ -68,7 +66,7 @@ PIXEL_FUNCTION int pixel_premultiply(int level, int alpha) {
 }
 
 PIXEL_FUNCTION int pixel_unpremultiply(int level, int alpha) {
-  if (alpha == 0) return level;
+  if (alpha == 0) alpha = 255;
   // The floor of 255 * level / alpha. The half keeps an inexact division away from whole numbers.
   const int restored = (int)(((float)(255 * level) + 0.5f) / (float)alpha);
   return restored < 255 ? restored : 255;

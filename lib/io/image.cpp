@@ -20,10 +20,10 @@ struct Signature {
 };
 
 constexpr std::array kUnreadFormats{
-    Signature{4, "ftypavi", "AVIF"},  Signature{4, "ftyphe", "HEIC"},     Signature{4, "ftypmif1", "HEIC"},
-    Signature{4, "ftypmsf1", "HEIC"}, Signature{8, "WEBP", "WebP"},       Signature{0, "GIF8", "GIF"},
-    Signature{0, "II*\0"sv, "TIFF"},  Signature{0, "MM\0*"sv, "TIFF"},    Signature{0, "II+\0"sv, "TIFF"},
-    Signature{0, "BM", "BMP"},        Signature{0, "\xff\x0a", "JPEG XL"}, Signature{4, "JXL ", "JPEG XL"},
+    Signature{4, "ftypavi", "AVIF"},   Signature{4, "ftyphe", "HEIC"},      Signature{4, "ftypmif1", "HEIC"},
+    Signature{4, "ftypmsf1", "HEIC"},  Signature{8, "WEBP", "WebP"},        Signature{0, "GIF8", "GIF"},
+    Signature{0, "II*\0"sv, "TIFF"},   Signature{0, "MM\0*"sv, "TIFF"},     Signature{0, "II+\0"sv, "TIFF"},
+    Signature{0, "BM", "BMP"},         Signature{0, "\xff\x0a", "JPEG XL"}, Signature{4, "JXL ", "JPEG XL"},
     Signature{4, "jP  ", "JPEG 2000"}, Signature{0, "%PDF", "PDF"}};
 
 std::unique_ptr<ImageDecoder> open_decoder(std::string_view file) {

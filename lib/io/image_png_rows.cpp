@@ -40,7 +40,8 @@ void unfilter(PngFilter filter, std::uint8_t* row, const std::uint8_t* above, st
   } else if (filter == PngFilter::average) {
     add_predictions<kPixelBytes>(row, above, size, [](int left, int up, int /*corner*/) { return (left + up) >> 1; });
   } else {
-    add_predictions<kPixelBytes>(row, above, size, [](int left, int up, int corner) { return paeth(left, up, corner); });
+    add_predictions<kPixelBytes>(row, above, size,
+                                 [](int left, int up, int corner) { return paeth(left, up, corner); });
   }
 }
 

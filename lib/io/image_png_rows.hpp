@@ -27,7 +27,8 @@ struct PngFormat {
 };
 
 /// Undoes a row's filter in place. Throws Error for an unknown filter.
-void unfilter_png_row(PngFilter filter, std::uint8_t* row, const std::uint8_t* above, std::size_t size, int pixel_bytes);
+void unfilter_png_row(PngFilter filter, std::uint8_t* row, const std::uint8_t* above, std::size_t size,
+                      int pixel_bytes);
 
 /// Turns unfiltered rows into pixels of 1, 3 or 4 channels. A 16-bit sample keeps its high byte.
 class PngRowConverter {

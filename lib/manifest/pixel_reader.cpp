@@ -188,8 +188,8 @@ PixelOp read_tensor(const Node& op, int channels) {
 }
 
 /// In the order of `kPixelOpNames`.
-constexpr std::array kReaders{read_resize, read_crop,   read_flip,      read_rotate, read_keyless<GrayOp>,
-                              read_gamma,  read_linear, read_threshold, read_blur,   read_keyless<SobelOp>,
+constexpr std::array kReaders{read_resize,   read_crop,   read_flip,      read_rotate, read_keyless<GrayOp>,
+                              read_gamma,    read_linear, read_threshold, read_blur,   read_keyless<SobelOp>,
                               read_convolve, read_tensor};
 static_assert(kReaders.size() == kPixelOpNames.size());
 

@@ -27,7 +27,8 @@ Geometry shift(double x, double y) { return {.offset_x = x, .offset_y = y}; }
 /// Visits each op in turn, and appends the stages that it comes to.
 class Lowering {
  public:
-  explicit Lowering(const PixelInput& input) : input_(input), chain_{.size = input.size, .geometry = PixelInput{input.size}.geometry()} {}
+  explicit Lowering(const PixelInput& input)
+      : input_(input), chain_{.size = input.size, .geometry = PixelInput{input.size}.geometry()} {}
 
   LoweredChain finish() && {
     const auto [width, height, channels] = size();
@@ -260,8 +261,12 @@ PixelInput pixel_input_of(const PixelWork& work, const Item& item) {
     };
     if (reduced(size.width, geometry.source_width, geometry.xx, geometry.offset_x) &&
         reduced(size.height, geometry.source_height, geometry.yy, geometry.offset_y)) {
-      return {size, reduction, static_cast<int>(geometry.source_width), static_cast<int>(geometry.source_height),
-              geometry.offset_x, geometry.offset_y};
+      return {size,
+              reduction,
+              static_cast<int>(geometry.source_width),
+              static_cast<int>(geometry.source_height),
+              geometry.offset_x,
+              geometry.offset_y};
     }
   }
   return {size};

@@ -23,8 +23,8 @@ struct AlphaStage {
   bool premultiply = true;
 };
 
-/// Along one axis, result i is `pixel_resampled` of the sum over k < taps of weights[i * taps + k] * input[first[i] + k].
-/// With one tap that is a copy. `first` never decreases, and every tap lies within the input.
+/// Along one axis, result i is `pixel_resampled` of the sum over k < taps of weights[i * taps + k] * input[first[i] +
+/// k]. With one tap that is a copy. `first` never decreases, and every tap lies within the input.
 struct ResampleStage {
   Axis axis = Axis::x;
   int taps = 1;

@@ -1,0 +1,192 @@
+// The row sources that combine neighbouring pixels: resampling, blur, Sobel and convolution.
+#include <algorithm>
+#include <cstring>
+
+#include "backends/host/pixel_rows.hpp"
+#include "pixel_math.h"
+
+namespace triroute {
+namespace {
+
+/// The input's rows, widened by `reach` pixels each way with a reflected border.
+class BorderedRows final : public RowSource {
+ public:
+  BorderedRows(const StageSetting& setting, int reach)
+      : input_(setting.input),
+        inner_length_(setting.from_length()),
+        length_(setting.to_length() + 2 * reach * setting.in.channels) {
+    const int channels = setting.in.channels;
+    const int left = setting.to.x.begin - reach;
+    inner_start_ = (setting.from.x.begin - left) * channels;
+    for (const Interval outside : {Interval{left, 0}, Interval{setting.in.width, setting.to.x.end + reach}}) {
+      for (int x = outside.begin; x < outside.end; ++x) {
+        const int source = pixel_reflect(x, setting.in.width);
+        for (int c = 0; c < channels; ++c)
+          border_.push_back({(x - left) * channels + c, (source - left) * channels + c});
+      }
+    }
+  }
+
+  std::size_t length() const { return length_; }
+
+  Row get(int y, std::uint8_t* room) override {
+    if (border_.empty()) return input_.get(y, room);
+    input_.put(y, room + inner_start_, inner_length_);
+    for (const auto [to, from] : border_) room[to] = room[from];
+    return room;
+  }
+
+ private:
+  struct Copy {
+    int to, from;
+  };
+
+  RowSource& input_;
+  std::size_t inner_start_;
+  std::size_t inner_length_;
+  std::size_t length_;
+  std::vector<Copy> border_;
+};
+
+/// A source whose row y is `filter(rows, room)`, where the rows are y - reach_y to y + reach_y of the input, each
+/// beginning `reach_x` pixels left of the result.
+template <typename Filter>
+class NeighbourhoodRows final : public RowSource {
+ public:
+  NeighbourhoodRows(const StageSetting& setting, int reach_x, int reach_y, Filter filter)
+      : bordered_(setting, reach_x),
+        ring_(bordered_, bordered_.length(), 2 * reach_y + 1, setting),
+        rows_(2 * reach_y + 1),
+        height_(setting.in.height),
+        reach_(reach_y),
+        filter_(std::move(filter)) {}
+
+  Row get(int y, std::uint8_t* room) override {
+    ring_.hold({std::max(y - reach_, 0), std::min(y + reach_ + 1, height_)});
+    for (int i = 0; i <= 2 * reach_; ++i) rows_[i] = ring_[pixel_reflect(y - reach_ + i, height_)];
+    filter_(rows_.data(), room);
+    return room;
+  }
+
+ private:
+  BorderedRows bordered_;
+  RowRing ring_;
+  std::vector<Row> rows_;
+  int height_;
+  int reach_;
+  Filter filter_;
+};
+
+template <typename Filter>
+RowSourcePtr filter_rows(const StageSetting& setting, int reach_x, int reach_y, Filter filter) {
+  return std::make_unique<NeighbourhoodRows<Filter>>(setting, reach_x, reach_y, std::move(filter));
+}
+
+AcrossFilter across_filter(const ResampleStage& resample, const StageSetting& setting) {
+  const std::size_t left = setting.to.x.begin;
+  return {.channels = setting.in.channels,
+          .taps = resample.taps,
+          .width = setting.to.x.size(),
+          .origin = setting.from.x.begin,
+          .first = &resample.first[left],
+          .weights = &resample.weights[left * resample.taps]};
+}
+
+/// Resamples along x, a strip of rows at a time.
+class ResampledAcross final : public RowSource {
+ public:
+  ResampledAcross(const ResampleStage& resample, const StageSetting& setting)
+      : setting_(setting),
+        filter_(across_filter(resample, setting)),
+        ring_(setting.input, setting.from_length(), kStripRows, setting),
+        stride_(Scratch::stride_for(setting.to_length())),
+        strip_(setting.scratch.rows(setting.to_length(), kStripRows)) {
+    // Small enough for the first-level cache, and large enough that few columns are turned twice.
+    filter_.column_capacity = 2 * static_cast<std::size_t>(filter_.taps) * filter_.channels + 384;
+    filter_.columns = setting.scratch.rows(filter_.column_capacity * 64);
+  }
+
+  Row get(int y, std::uint8_t* room) override {
+    if (y < held_.begin || y >= held_.end) fill_strip(y - (y - setting_.to.y.begin) % kStripRows);
+    return static_cast<Row>(std::memcpy(room, strip_ + (y - held_.begin) * stride_, setting_.to_length()));
+  }
+
+ private:
+  void fill_strip(int top) {
+    held_ = {top, std::min(top + kStripRows, setting_.to.y.end)};
+    ring_.hold(held_);
+    std::array<Row, kStripRows> rows{};
+    for (int i = 0; i < kStripRows; ++i) rows[i] = ring_[std::min(top + i, held_.end - 1)];
+    setting_.kernels.resample_across(rows.data(), strip_, stride_, filter_);
+  }
+
+  StageSetting setting_;
+  AcrossFilter filter_;
+  RowRing ring_;
+  std::size_t stride_;
+  std::uint8_t* strip_;
+  Interval held_;
+};
+
+RowSourcePtr resampled_down(const ResampleStage& resample, const StageSetting& setting) {
+  RowRing ring(setting.input, setting.from_length(), resample.taps, setting);
+  return rows_from([&resample, setting, ring = std::move(ring), rows = std::vector<Row>(resample.taps)](
+                       int y, std::uint8_t* room) mutable -> Row {
+    const int taps = resample.taps;
+    ring.hold({resample.first[y], resample.first[y] + taps});
+    for (int tap = 0; tap < taps; ++tap) rows[tap] = ring[resample.first[y] + tap];
+    if (taps == 1) return static_cast<Row>(std::memcpy(room, rows[0], setting.to_length()));
+    const std::int32_t* weights = &resample.weights[static_cast<std::size_t>(y) * taps];
+    setting.kernels.resample_down(rows.data(), room, setting.to_length(), weights, taps);
+    return room;
+  });
+}
+
+}  // namespace
+
+RowSourcePtr rows_of(const ResampleStage& resample, const StageSetting& setting) {
+  if (resample.axis == Axis::y) return resampled_down(resample, setting);
+  if (resample.taps > 1) return std::make_unique<ResampledAcross>(resample, setting);
+  return map_rows(setting, [pick = setting.kernels.pick_across, filter = across_filter(resample, setting)](
+                               Row in, std::uint8_t* out) { pick(in, out, filter); });
+}
+
+RowSourcePtr rows_of(const BlurStage& blur, const StageSetting& setting) {
+  const int radius = static_cast<int>(blur.weights.size() / 2);
+  const std::size_t bordered = setting.to_length() + 2 * radius * setting.in.channels;
+  std::uint8_t* high = setting.scratch.rows(bordered);
+  std::uint8_t* low = setting.scratch.rows(bordered);
+  return filter_rows(setting, radius, radius, [=, weights = blur.weights.data()](const Row* rows, std::uint8_t* out) {
+    setting.kernels.blur_down(rows, high, low, bordered, weights, radius);
+    setting.kernels.blur_across(high, low, out, setting.to_length(), setting.in.channels, weights, radius);
+  });
+}
+
+RowSourcePtr rows_of(const ConvolveStage& convolve, const StageSetting& setting) {
+  std::vector<float> weights;
+  std::vector<std::pair<int, int>> places;  // the row and offset of each weight that is not 0
+  for (int i = 0; i < std::ssize(convolve.weights); ++i) {
+    if (convolve.weights[i] == 0) continue;
+    weights.push_back(convolve.weights[i]);
+    places.emplace_back(i / convolve.width, i % convolve.width * setting.in.channels);
+  }
+  auto filter = [=, samples = std::vector<Row>(places.size())](const Row* rows, std::uint8_t* out) mutable {
+    for (std::size_t i = 0; i < places.size(); ++i) samples[i] = rows[places[i].first] + places[i].second;
+    setting.kernels.convolve(samples.data(), out, setting.to_length(), weights.data(), std::ssize(weights));
+  };
+  return filter_rows(setting, convolve.width / 2, convolve.height / 2, std::move(filter));
+}
+
+RowSourcePtr rows_of(const SobelStage& /*sobel*/, const StageSetting& setting) {
+  return filter_rows(setting, 1, 1, [setting](const Row* rows, std::uint8_t* out) {
+    setting.kernels.sobel(rows, out, setting.to_length(), setting.in.channels);
+  });
+}
+
+RowSourcePtr sobel_threshold_rows(std::uint8_t level, const StageSetting& setting) {
+  return filter_rows(setting, 1, 1, [setting, level](const Row* rows, std::uint8_t* out) {
+    setting.kernels.sobel_threshold(rows, out, setting.to_length(), setting.in.channels, level);
+  });
+}
+
+}  // namespace triroute
