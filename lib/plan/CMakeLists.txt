@@ -1,0 +1,1 @@
+triroute_layer(plan USES core)
