@@ -26,8 +26,14 @@ PIXEL_CONSTANT int kResampleBits = 22;
 PIXEL_CONSTANT int kBlurBits = 8;
 
 /// BT.601, in the 15 bits that OpenCV uses.
+PIXEL_CONSTANT int kLumaRed = 9798;
+PIXEL_CONSTANT int kLumaGreen = 19235;
+PIXEL_CONSTANT int kLumaBlue = 3735;
+
+PIXEL_LANES(Ints) Ints pixel_luma_level(Ints sum) { return (sum + (1 << 14)) >> 15; }
+
 PIXEL_FUNCTION int pixel_gray(int red, int green, int blue) {
-  return (red * 9798 + green * 19235 + blue * 3735 + (1 << 14)) >> 15;
+  return pixel_luma_level(red * kLumaRed + green * kLumaGreen + blue * kLumaBlue);
 }
 
 /// One element of a `tensor`: two roundings, never a fused multiply-add.

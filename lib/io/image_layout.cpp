@@ -41,17 +41,24 @@ void convert_from(const std::uint8_t* from, std::uint8_t* to, int to_channels, s
 template <int kChannels>
 void gather(const std::uint8_t* from, std::ptrdiff_t x_step, std::ptrdiff_t y_step, std::uint8_t* to,
             std::ptrdiff_t to_stride, ImageSize size) {
+  const auto copy = [=](int x, int y, std::size_t bytes) {
+    std::memcpy(to + y * to_stride + x * kChannels, from + x * x_step + y * y_step, bytes);
+  };
   // Tiles keep both sides in cache when one of them is walked down its columns.
   constexpr int kTile = 32;
   for (int top = 0; top < size.height; top += kTile) {
-    for (int left = 0; left < size.width; left += kTile) {
-      const int right = std::min(left + kTile, size.width);
-      for (int y = top; y < std::min(top + kTile, size.height); ++y) {
-#pragma GCC unroll 4
-        for (int x = left; x < right; ++x) {
-          std::memcpy(to + y * to_stride + x * kChannels, from + x * x_step + y * y_step, kChannels);
-        }
+    const int bottom = std::min(top + kTile, size.height);
+    for (int left = 1; left < size.width - 1; left += kTile) {
+      const int right = std::min(left + kTile, size.width - 1);
+      for (int y = top; y < bottom; ++y) {
+#pragma GCC unroll 8
+        for (int x = left; x < right; ++x) copy(x, y, kChannels == 3 ? 4 : kChannels);
       }
+    }
+    // Four bytes move faster than three, but only away from the edges is there always a fourth.
+    for (int y = top; y < bottom; ++y) {
+      copy(0, y, kChannels);
+      copy(size.width - 1, y, kChannels);
     }
   }
 }

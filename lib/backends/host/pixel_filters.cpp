@@ -48,38 +48,37 @@ class BorderedRows final : public RowSource {
   std::vector<Copy> border_;
 };
 
-/// A source whose row y is `filter(rows, room)`, where the rows are y - reach_y to y + reach_y of the input, each
-/// beginning `reach_x` pixels left of the result.
+/// A source whose row y is `filter(rows, room)`, for rows y - reach to y + reach of `input` with a reflected border.
 template <typename Filter>
-class NeighbourhoodRows final : public RowSource {
- public:
-  NeighbourhoodRows(const StageSetting& setting, int reach_x, int reach_y, Filter filter)
-      : bordered_(setting, reach_x),
-        ring_(bordered_, bordered_.length(), 2 * reach_y + 1, setting),
-        rows_(2 * reach_y + 1),
-        height_(setting.in.height),
-        reach_(reach_y),
-        filter_(std::move(filter)) {}
-
-  Row get(int y, std::uint8_t* room) override {
-    ring_.hold({std::max(y - reach_, 0), std::min(y + reach_ + 1, height_)});
-    for (int i = 0; i <= 2 * reach_; ++i) rows_[i] = ring_[pixel_reflect(y - reach_ + i, height_)];
-    filter_(rows_.data(), room);
+RowSourcePtr filter_down(RowSourcePtr input, std::size_t length, int reach, const StageSetting& setting,
+                         Filter filter) {
+  RowRing ring(*input, length, 2 * reach + 1, setting);
+  return rows_from([input = std::move(input), ring = std::move(ring), rows = std::vector<Row>(2 * reach + 1), reach,
+                    height = setting.in.height, filter = std::move(filter)](int y, std::uint8_t* room) mutable {
+    ring.hold({std::max(y - reach, 0), std::min(y + reach + 1, height)});
+    for (int i = 0; i <= 2 * reach; ++i) rows[i] = ring[pixel_reflect(y - reach + i, height)];
+    filter(rows.data(), room);
     return room;
-  }
+  });
+}
 
- private:
-  BorderedRows bordered_;
-  RowRing ring_;
-  std::vector<Row> rows_;
-  int height_;
-  int reach_;
-  Filter filter_;
-};
-
+/// The same over the stage's input, where each row begins `reach_x` pixels left of the result.
 template <typename Filter>
 RowSourcePtr filter_rows(const StageSetting& setting, int reach_x, int reach_y, Filter filter) {
-  return std::make_unique<NeighbourhoodRows<Filter>>(setting, reach_x, reach_y, std::move(filter));
+  auto bordered = std::make_unique<BorderedRows>(setting, reach_x);
+  const std::size_t length = bordered->length();
+  return filter_down(std::move(bordered), length, reach_y, setting, std::move(filter));
+}
+
+/// Whether each result is the mean of its own two inputs, which needs no multiplying.
+bool halves(const ResampleStage& resample, Interval results) {
+  if (resample.taps != 2) return false;
+  for (int i = results.begin; i < results.end; ++i) {
+    constexpr int kHalf = 1 << (kResampleBits - 1);
+    if (resample.first[i] != 2 * i || resample.weights[2 * i] != kHalf || resample.weights[2 * i + 1] != kHalf)
+      return false;
+  }
+  return true;
 }
 
 AcrossFilter across_filter(const ResampleStage& resample, const StageSetting& setting) {
@@ -130,14 +129,19 @@ class ResampledAcross final : public RowSource {
 
 RowSourcePtr resampled_down(const ResampleStage& resample, const StageSetting& setting) {
   RowRing ring(setting.input, setting.from_length(), resample.taps, setting);
-  return rows_from([&resample, setting, ring = std::move(ring), rows = std::vector<Row>(resample.taps)](
-                       int y, std::uint8_t* room) mutable -> Row {
+  return rows_from([&resample, setting, ring = std::move(ring), rows = std::vector<Row>(resample.taps),
+                    is_mean = halves(resample, setting.to.y)](int y, std::uint8_t* room) mutable {
     const int taps = resample.taps;
     ring.hold({resample.first[y], resample.first[y] + taps});
     for (int tap = 0; tap < taps; ++tap) rows[tap] = ring[resample.first[y] + tap];
-    if (taps == 1) return static_cast<Row>(std::memcpy(room, rows[0], setting.to_length()));
-    const std::int32_t* weights = &resample.weights[static_cast<std::size_t>(y) * taps];
-    setting.kernels.resample_down(rows.data(), room, setting.to_length(), weights, taps);
+    if (taps == 1) {
+      std::memcpy(room, rows[0], setting.to_length());
+    } else if (is_mean) {
+      setting.kernels.halve_down(rows[0], rows[1], room, setting.to_length());
+    } else {
+      const std::int32_t* weights = &resample.weights[static_cast<std::size_t>(y) * taps];
+      setting.kernels.resample_down(rows.data(), room, setting.to_length(), weights, taps);
+    }
     return room;
   });
 }
@@ -146,20 +150,31 @@ RowSourcePtr resampled_down(const ResampleStage& resample, const StageSetting& s
 
 RowSourcePtr rows_of(const ResampleStage& resample, const StageSetting& setting) {
   if (resample.axis == Axis::y) return resampled_down(resample, setting);
-  if (resample.taps > 1) return std::make_unique<ResampledAcross>(resample, setting);
-  return map_rows(setting, [pick = setting.kernels.pick_across, filter = across_filter(resample, setting)](
-                               Row in, std::uint8_t* out) { pick(in, out, filter); });
+  const RowKernels& kernels = setting.kernels;
+  const AcrossFilter filter = across_filter(resample, setting);
+  if (resample.taps == 1) {
+    return map_rows(setting, [&kernels, filter](Row in, std::uint8_t* out) { kernels.pick_across(in, out, filter); });
+  }
+  if (!halves(resample, setting.to.x)) return std::make_unique<ResampledAcross>(resample, setting);
+  return map_rows(setting, [&kernels, filter](Row in, std::uint8_t* out) {
+    kernels.halve_across(in, out, filter.width, filter.channels);
+  });
 }
 
 RowSourcePtr rows_of(const BlurStage& blur, const StageSetting& setting) {
   const int radius = static_cast<int>(blur.weights.size() / 2);
-  const std::size_t bordered = setting.to_length() + 2 * radius * setting.in.channels;
-  std::uint8_t* high = setting.scratch.rows(bordered);
-  std::uint8_t* low = setting.scratch.rows(bordered);
-  return filter_rows(setting, radius, radius, [=, weights = blur.weights.data()](const Row* rows, std::uint8_t* out) {
-    setting.kernels.blur_down(rows, high, low, bordered, weights, radius);
-    setting.kernels.blur_across(high, low, out, setting.to_length(), setting.in.channels, weights, radius);
+  const std::uint16_t* weights = blur.weights.data();
+  BorderedRows bordered(setting, radius);
+  std::uint8_t* between = setting.scratch.rows(bordered.length());
+  RowSourcePtr sums = rows_from([=, bordered = std::move(bordered)](int y, std::uint8_t* room) mutable {
+    setting.kernels.blur_across(bordered.get(y, between), room, setting.to_length(), setting.in.channels, weights,
+                                radius);
+    return room;
   });
+  return filter_down(std::move(sums), 2 * setting.to_length(), radius, setting,
+                     [=](const Row* rows, std::uint8_t* out) {
+                       setting.kernels.blur_down(rows, out, setting.to_length(), weights, radius);
+                     });
 }
 
 RowSourcePtr rows_of(const ConvolveStage& convolve, const StageSetting& setting) {

@@ -1,10 +1,6 @@
 // Compiled once for each instruction set; see pixel_vectors.hpp for what that forbids here.
 #include "backends/host/pixel_kernels.hpp"
 
-#if defined(__AVX2__)
-#include <immintrin.h>
-#endif
-
 #include "backends/host/pixel_vectors.hpp"
 #include "pixel_math.h"
 
@@ -74,11 +70,29 @@ void copy_alpha(Row in, uint8_t* out, int width) {
 /// Rounds a loop's count up, so that the compiler's vector loop needs no tail.
 int whole_vectors(int count) { return (count + kBytes - 1) & -kBytes; }
 
+#if defined(__AVX2__)
+/// `pixel_gray` as two multiply-adds of 16-bit pairs, which no compiler finds by itself.
+template <int kChannels>
+void gray(Row in, uint8_t* out, int width) {
+  const auto levels = [](Row from) {
+    const U32 pixels = load_pixels<kChannels>(from);
+    const U32 red_blue = pixels & 0x00FF00FF;
+    const U32 green = bits_as<U32>(bits_as<U16>(pixels) >> 8);
+    const I32 sum = multiply_pairs(red_blue, kLumaRed | kLumaBlue << 16) + multiply_pairs(green, kLumaGreen);
+    return pixel_luma_level(sum);
+  };
+  for (int x = 0; x < width; x += kBytes, in += kBytes * kChannels) {
+    constexpr int kStep = kLanes * kChannels;
+    store(out + x, narrow(levels(in), levels(in + kStep), levels(in + 2 * kStep), levels(in + 3 * kStep)));
+  }
+}
+#else
 template <int kChannels>
 void gray(Row __restrict in, uint8_t* __restrict out, int width) {
   const size_t count = whole_vectors(width);
   for (size_t x = 0; x < count; ++x, in += kChannels) out[x] = pixel_gray(in[0], in[1], in[2]);
 }
+#endif
 
 void gray(Row in, uint8_t* out, int width, int channels) { (channels == 3 ? gray<3> : gray<4>)(in, out, width); }
 
@@ -172,6 +186,32 @@ void pick_across(Row in, uint8_t* out, const AcrossFilter& filter) {
       __builtin_memcpy(out + x * kChannels, in + (filter.first[x] - filter.origin) * kChannels, kChannels == 1 ? 1 : 4);
     }
   });
+}
+
+/// Rounds a half up, as `pixel_resampled` does.
+template <typename Vector>
+Vector mean(Vector a, Vector b) {
+  Vector means;
+#pragma omp simd
+  for (int i = 0; i < kCountOf<Vector>; ++i) means[i] = (a[i] + b[i] + 1) >> 1;
+  return means;
+}
+
+void halve_across(Row in, uint8_t* out, int width, int channels) {
+  with_channels(channels, [=]<int kChannels>() {
+    static constexpr int kStep = sizeof(Shuffled) / kChannels * kChannels;
+    static constexpr auto kLeft = [](int at) { return at % kStep * 2 - at % kStep % kChannels; };
+    for (int at = 0; at < width * kChannels; at += kStep) {
+      const auto front = load<Shuffled>(in + 2 * at);
+      const auto back = load<Shuffled>(in + 2 * at + sizeof(Shuffled));
+      store(out + at,
+            mean(shuffle<kLeft>(front, back), shuffle<[](int i) { return kLeft(i) + kChannels; }>(front, back)));
+    }
+  });
+}
+
+void halve_down(Row upper, Row lower, uint8_t* out, size_t length) {
+  for (size_t at = 0; at < length; at += kBytes) store(out + at, mean(load<U8>(upper + at), load<U8>(lower + at)));
 }
 
 /// From `kBytes` samples of `kLanes` rows to a vector for each sample.
@@ -292,25 +332,25 @@ template <typename Function>
   function(BlurTaps<0>(weights, radius));
 }
 
-[[gnu::flatten]] void blur_down(const Row* in, uint8_t* high, uint8_t* low, size_t length, const std::uint16_t* weights,
-                                int radius) {
+[[gnu::flatten]] void blur_across(Row in, uint8_t* sums, size_t length, int channels, const std::uint16_t* weights,
+                                  int radius) {
   with_blur_taps(weights, radius, [=](const auto taps) {
     for (size_t at = 0; at < length; at += kBytes) {
-      const auto [even, odd] = taps.sum([=](int tap) { return in[tap] + at; });
-      store(high + at, (even >> 8) | (odd & 0xFF00));
-      store(low + at, (even & 0xFF) | (odd << 8));
+      const auto [even, odd] = taps.sum([=](int tap) { return in + at + tap * channels; });
+      store(sums + 2 * at, even);
+      store(sums + 2 * at + kBytes, odd);
     }
   });
 }
 
-[[gnu::flatten]] void blur_across(Row high, Row low, uint8_t* out, size_t length, int channels,
-                                  const std::uint16_t* weights, int radius) {
+[[gnu::flatten]] void blur_down(const Row* sums, uint8_t* __restrict out, size_t length, const std::uint16_t* weights,
+                                int radius) {
   with_blur_taps(weights, radius, [=](const auto taps) {
-    for (size_t at = 0; at < length; at += kBytes) {
-      const Halves highs = taps.sum([=](int tap) { return high + at + tap * channels; });
-      const Halves lows = taps.sum([=](int tap) { return low + at + tap * channels; });
-      store(out + at, pixel_blurred(highs.even, lows.even) | pixel_blurred(highs.odd, lows.odd) << 8);
-    }
+    const auto levels = [&](size_t at) {
+      const auto [low, high] = taps.sum([=](int tap) { return sums[tap] + at; });
+      return pixel_blurred(high, low);
+    };
+    for (size_t at = 0; at < length; at += kBytes) store(out + at, levels(2 * at) | levels(2 * at + kBytes) << 8);
   });
 }
 
@@ -379,11 +419,13 @@ constinit const RowKernels KERNELS_SYMBOL{
     .swap_red_and_blue = swap_red_and_blue,
     .transpose_tile = transpose_tile,
     .pick_across = pick_across,
+    .halve_across = halve_across,
+    .halve_down = halve_down,
     .resample_across = resample_across,
     .resample_down = resample_down,
     .convolve = convolve,
-    .blur_down = blur_down,
     .blur_across = blur_across,
+    .blur_down = blur_down,
     .sobel = sobel,
     .sobel_threshold = sobel_threshold,
 };

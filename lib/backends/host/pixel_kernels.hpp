@@ -48,17 +48,19 @@ struct RowKernels {
 
   /// For a filter of one tap.
   void (*pick_across)(Row in, std::uint8_t* out, const AcrossFilter& filter);
+  /// The mean of each two pixels, for `width` results.
+  void (*halve_across)(Row in, std::uint8_t* out, int width, int channels);
+  void (*halve_down)(Row upper, Row lower, std::uint8_t* out, std::size_t length);
   /// From `kStripRows` rows to as many, `out_stride` apart.
   void (*resample_across)(const Row* in, std::uint8_t* out, std::size_t out_stride, const AcrossFilter& filter);
   void (*resample_down)(const Row* in, std::uint8_t* out, std::size_t length, const std::int32_t* weights, int taps);
 
   /// Each `in` is where one weight's samples begin.
   void (*convolve)(const Row* in, std::uint8_t* out, std::size_t length, const float* weights, int taps);
-  /// Gives the high and low bytes of each sum.
-  void (*blur_down)(const Row* in, std::uint8_t* high, std::uint8_t* low, std::size_t length,
-                    const std::uint16_t* weights, int radius);
-  void (*blur_across)(Row high, Row low, std::uint8_t* out, std::size_t length, int channels,
-                      const std::uint16_t* weights, int radius);
+  /// Gives 16 bits for each sample, in an order that only `blur_down` knows.
+  void (*blur_across)(Row in, std::uint8_t* sums, std::size_t length, int channels, const std::uint16_t* weights,
+                      int radius);
+  void (*blur_down)(const Row* sums, std::uint8_t* out, std::size_t length, const std::uint16_t* weights, int radius);
   /// The three rows begin one pixel to the left of the result.
   void (*sobel)(const Row* in, std::uint8_t* out, std::size_t length, int channels);
   /// `sobel`, then `threshold` at a level below 255, with no square root.

@@ -6,6 +6,10 @@
 #include <cstdint>
 #include <utility>
 
+#if defined(__AVX2__)
+#include <immintrin.h>
+#endif
+
 namespace triroute {
 namespace {
 
@@ -110,6 +114,39 @@ template <typename Vector, int kSide>
     for (int i = 0; i < kSide; ++i) square[i] = next[i];
   }
 }
+
+#if defined(__AVX2__)
+#if defined(__AVX512BW__)
+using Native = __m512i;
+#define NATIVE(name) _mm512_##name
+#else
+using Native = __m256i;
+#define NATIVE(name) _mm256_##name
+#endif
+
+/// A pixel in each lane; with three channels, its top byte is of no use.
+template <int kChannels>
+U32 load_pixels(const std::uint8_t* from) {
+  const U32 packed = load<U32>(from);
+  if (kChannels == 4) return packed;
+  // First four pixels to each 16 bytes, since bytes move cheaply only within those.
+  const U8 fours = bits_as<U8>(shuffle<[](int at) { return at - at / 4; }>(packed, packed));
+  return bits_as<U32>(shuffle<[](int at) { return at - at % 16 / 4; }>(fours, fours));
+}
+
+/// In each lane, the sum of two products of 16 bits.
+inline I32 multiply_pairs(U32 pairs, int weights) {
+  return bits_as<I32>(NATIVE(madd_epi16)(bits_as<Native>(pairs), bits_as<Native>(I32{} + weights)));
+}
+
+/// The lanes of four vectors of levels, one vector after another.
+inline U32 narrow(I32 a, I32 b, I32 c, I32 d) {
+  const auto pack = [](I32 x, I32 y) { return NATIVE(packus_epi32)(bits_as<Native>(x), bits_as<Native>(y)); };
+  const U32 mixed = bits_as<U32>(NATIVE(packus_epi16)(pack(a, b), pack(c, d)));
+  return shuffle<[](int at) { return at % (kLanes / 4) * 4 + at / (kLanes / 4); }>(mixed, mixed);
+}
+#undef NATIVE
+#endif
 
 /// Calls `function.operator()<kChannels>()`.
 template <typename Function>

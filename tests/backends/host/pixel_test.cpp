@@ -146,6 +146,7 @@ TEST_CASE("shortcuts and long filters give the bytes of the stages' definitions"
       {SobelOp{}, ThresholdOp{254}},
       {ResizeOp{.width = 2, .height = 3, .filter = ResizeFilter::lanczos}},
       {ResizeOp{.width = 200, .height = 33, .filter = ResizeFilter::bicubic}},
+      {CropOp{530, 70}, ResizeOp{.width = 265, .height = 35, .filter = ResizeFilter::box}, CropOp{200, 30}},
       {CropOp{9, 7}, BlurOp{.sigma = 6}},
       {RotateOp{3}},
   };
