@@ -1,0 +1,5 @@
+find_package(OpenCL REQUIRED)
+triroute_layer(backends/opencl USES backends/worker LINKS OpenCL::OpenCL)
+triroute_embed(triroute_backends_opencl pixel_math ${PROJECT_SOURCE_DIR}/opencl/pixel_math.h)
+triroute_embed(triroute_backends_opencl per_pixel ${PROJECT_SOURCE_DIR}/opencl/per_pixel.cl)
+triroute_embed(triroute_backends_opencl roofline ${PROJECT_SOURCE_DIR}/opencl/roofline.cl)

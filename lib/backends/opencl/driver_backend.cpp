@@ -1,0 +1,62 @@
+// The worker's side: back ends that call the drivers.
+#include <mutex>
+
+#include "backends/opencl/ability.hpp"
+#include "backends/opencl/opencl_worker.hpp"
+#include "backends/opencl/pixel_program.hpp"
+#include "backends/opencl/query.hpp"
+#include "backends/opencl/roofline.hpp"
+#include "backends/worker/server.hpp"
+
+namespace triroute {
+namespace opencl {
+namespace {
+
+class DriverBackend final : public WithAbility<Backend> {
+ public:
+  DriverBackend(const Processor& processor, const Survey& survey) : description_(processor.description) {
+    for (const std::size_t position : processor.units) handles_.push_back(survey.handles[position]);
+  }
+
+  const Description& describe() const override { return description_; }
+
+  Prepared prepare(const Work& work, const ProgramOptions& options) override {
+    return {make_pixel_program(units(), std::get<PixelWork>(work.action), options)};
+  }
+
+  std::optional<Roofline> measure(int /*cores*/) override {
+    return on_device(description_.device.name,
+                     [&] { return measure_roofline(units().front(), description_.precisions); });
+  }
+
+ private:
+  /// A context takes time and memory on its device, so only the device that this worker serves gets any.
+  std::vector<Unit> units() {
+    const std::lock_guard lock(mutex_);
+    if (units_.empty()) {
+      units_ = on_device(description_.device.name, [&] { return std::vector<Unit>(handles_.begin(), handles_.end()); });
+    }
+    return units_;
+  }
+
+  Description description_;
+  std::vector<cl::Device> handles_;
+  std::mutex mutex_;
+  std::vector<Unit> units_;
+};
+
+Discovery load_drivers() {
+  const Survey survey = survey_drivers();
+  Discovery discovery{.notices = survey.notices};
+  for (const Processor& processor : arrange(survey.units)) {
+    discovery.backends.push_back(std::make_unique<DriverBackend>(processor, survey));
+  }
+  return discovery;
+}
+
+}  // namespace
+}  // namespace opencl
+
+int serve_opencl_worker() { return worker::serve(opencl::load_drivers); }
+
+}  // namespace triroute

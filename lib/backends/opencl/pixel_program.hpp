@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "backends/opencl/unit.hpp"
+#include "device/backend.hpp"
+
+namespace triroute::opencl {
+
+/// For a chain of per-pixel ops, which has to outlive the program. Lanes are dealt out to `units` in turn.
+std::unique_ptr<Program> make_pixel_program(std::span<const Unit> units, const PixelWork& work,
+                                            const ProgramOptions& options);
+
+}  // namespace triroute::opencl

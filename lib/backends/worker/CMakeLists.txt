@@ -1,0 +1,1 @@
+triroute_layer(backends/worker USES device manifest)

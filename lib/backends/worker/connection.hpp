@@ -1,0 +1,46 @@
+// The asking end of a connection to a worker.
+#pragma once
+
+#include <memory>
+
+#include "backends/worker/channel.hpp"
+#include "backends/worker/protocol.hpp"
+#include "backends/worker/worker_process.hpp"
+
+namespace triroute::worker {
+
+/// Thrown at a caller whose worker was stopped on account of another caller.
+struct Interrupted : Failure {
+  explicit Interrupted(const std::string& message) : Failure(Verdict::error, message) {}
+};
+
+/// Why a caller waits, and for how long.
+struct Errand {
+  std::string doing;  ///< "running 3 items of job tiles on gpu0"
+  double limit = 0;   ///< seconds; 0: none
+};
+
+class Connection {
+ public:
+  Connection(std::shared_ptr<WorkerProcess> process, std::string runtime)
+      : process_(std::move(process)), runtime_(std::move(runtime)), channel_(process_->connect()) {}
+
+  WorkerProcess& process() const { return *process_; }
+
+  /// Throws the worker's own Failure, or an Error where it dies or overruns. One that overruns is stopped.
+  /// The next call overwrites the answer's tensors.
+  template <typename Answer>
+  Answer ask(const Request& request, const Errand& errand) {
+    return std::get<Answer>(exchange(request, errand));
+  }
+
+ private:
+  Reply exchange(const Request& request, const Errand& errand);
+  bool await_reply(const Errand& errand);
+
+  std::shared_ptr<WorkerProcess> process_;
+  std::string runtime_;
+  Channel channel_;
+};
+
+}  // namespace triroute::worker

@@ -1,0 +1,78 @@
+// What a proxy and its worker say to each other. On each connection, one request is followed by one reply.
+#pragma once
+
+#include "backends/worker/discovery.hpp"
+#include "backends/worker/listing.hpp"
+#include "backends/worker/wire.hpp"
+
+namespace triroute::worker {
+
+/// The worker's end of the socket over which it is handed connections.
+inline constexpr int kControlDescriptor = 3;
+
+/// Answered by a Listing.
+struct ListRequest {};
+
+/// Answered by an optional Roofline.
+struct MeasureRequest {
+  std::string device;  ///< see `identity_of`
+  int cores = 1;
+};
+
+/// Prepares a program unless the worker has it, and keeps it while this connection lasts. Answered by Opened.
+struct OpenRequest {
+  std::string device;
+  std::uint64_t program = 0;
+  std::string job;
+  std::string definition;
+  std::optional<std::vector<TensorType>> typical_input;
+  std::int64_t items = 1;
+  ProgramOptions options;
+  std::optional<int> lane;  ///< where set, the connection goes on to run chunks
+};
+struct Opened {};
+
+/// The reply to a Chunk.
+struct Finished {
+  ChunkResult result;
+  double start = 0;  ///< of the call to the worker's lane, in `steady_seconds`
+  double end = 0;
+};
+
+/// Sent in place of any reply.
+struct Fault {
+  Verdict verdict = Verdict::error;
+  std::string message;
+};
+
+using Request = std::variant<ListRequest, MeasureRequest, OpenRequest, Chunk>;
+using Reply = std::variant<Fault, Listing, std::optional<Roofline>, Opened, Finished>;
+
+inline auto fields(Wire, MeasureRequest& v) { return std::tie(v.device, v.cores); }
+inline auto fields(Wire, OpenRequest& v) {
+  return std::tie(v.device, v.program, v.job, v.definition, v.typical_input, v.items, v.options, v.lane);
+}
+inline auto fields(Wire, Finished& v) { return std::tie(v.result, v.start, v.end); }
+inline auto fields(Wire, Fault& v) { return std::tie(v.verdict, v.message); }
+inline auto fields(Wire, Listing& v) { return std::tie(v.devices, v.notices); }
+inline auto fields(Wire, Notice& v) { return std::tie(v.subject, v.problem, v.fix); }
+
+inline auto fields(Wire, Device& v) {
+  return std::tie(v.id, v.device_class, v.name, v.slots, v.memory, v.pci_address, v.uuid);
+}
+inline auto fields(Wire, Property& v) { return std::tie(v.name, v.value); }
+inline auto fields(Wire, Description& v) { return std::tie(v.device, v.runtime, v.driver, v.precisions, v.units); }
+inline auto fields(Wire, Roofline& v) { return std::tie(v.peak, v.bandwidth, v.link, v.launch); }
+
+// What only commands use is left out: they never run in a worker.
+inline auto fields(Wire, TensorType& v) { return std::tie(v.dtype, v.shape); }
+inline auto fields(Wire, Tensor& v) { return std::tie(v.dtype, v.shape, v.bytes); }
+inline auto fields(Wire, Item& v) { return std::tie(v.tensors, v.geometry, v.error); }
+inline auto fields(Wire, Chunk& v) { return std::tie(v.items, v.indices); }
+inline auto fields(Wire, ChunkResult& v) { return std::tie(v.items, v.spans, v.one_off_time, v.divergent, v.energy); }
+inline auto fields(Wire, ProgramOptions& v) {
+  return std::tie(v.precision, v.threads, v.one_at_a_time, v.memory_limit, v.item_timeout, v.scratch_folder,
+                  v.input_names);
+}
+
+}  // namespace triroute::worker

@@ -1,0 +1,142 @@
+#include "backends/worker/server.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+
+#include "backends/worker/channel.hpp"
+#include "backends/worker/protocol.hpp"
+#include "core/clock.hpp"
+#include "manifest/work_reader.hpp"
+
+namespace triroute::worker {
+namespace {
+
+struct SharedProgram {
+  std::mutex preparing;
+  Work work;
+  std::unique_ptr<Program> program;
+};
+
+/// What all connections share.
+class Server {
+ public:
+  explicit Server(std::function<Discovery()> discover) : discover_(std::move(discover)) {}
+
+  const Discovery& discovery() {
+    const std::lock_guard lock(mutex_);
+    if (!discovery_) discovery_ = discover_();
+    return *discovery_;
+  }
+
+  Backend& backend(const std::string& identity) {
+    for (const auto& backend : discovery().backends) {
+      if (identity_of(backend->describe()) == identity) return *backend;
+    }
+    throw Error("{} is no longer there: the devices have changed since they were listed; run again", identity);
+  }
+
+  std::shared_ptr<SharedProgram> program(const OpenRequest& request) {
+    auto shared = entry(request.program);
+    const std::lock_guard lock(shared->preparing);
+    if (!shared->program) {
+      Work& work = shared->work = read_work(request.definition);
+      work.job = request.job;
+      work.typical_input = request.typical_input;
+      work.items = request.items;
+      shared->program = backend(request.device).prepare(work, request.options).program;
+    }
+    return shared;
+  }
+
+ private:
+  std::shared_ptr<SharedProgram> entry(std::uint64_t id) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(programs_, [](const auto& entry) { return entry.second.expired(); });
+    auto shared = programs_[id].lock();
+    if (!shared) programs_[id] = shared = std::make_shared<SharedProgram>();
+    return shared;
+  }
+
+  std::function<Discovery()> discover_;
+  std::mutex mutex_;
+  std::optional<Discovery> discovery_;
+  std::map<std::uint64_t, std::weak_ptr<SharedProgram>> programs_;
+};
+
+/// Answers the requests of one connection.
+class Responder {
+ public:
+  explicit Responder(Server& server) : server_(server) {}
+
+  Reply answer(const Request& request) {
+    try {
+      return std::visit(*this, request);
+    } catch (const Failure& failure) {
+      return Fault{failure.verdict(), failure.what()};
+    } catch (const std::exception& exception) {
+      return Fault{Verdict::error, exception.what()};
+    }
+  }
+
+  Reply operator()(const ListRequest& /*request*/) {
+    Listing listing{.notices = server_.discovery().notices};
+    for (const auto& backend : server_.discovery().backends) listing.devices.push_back(backend->describe());
+    return listing;
+  }
+
+  Reply operator()(const MeasureRequest& request) { return server_.backend(request.device).measure(request.cores); }
+
+  Reply operator()(const OpenRequest& request) {
+    program_ = server_.program(request);
+    if (request.lane) lane_ = program_->program->open_lane(*request.lane);
+    return Opened{};
+  }
+
+  Reply operator()(const Chunk& chunk) {
+    Finished finished{.start = steady_seconds()};
+    finished.result = lane_->run(chunk);
+    finished.end = steady_seconds();
+    return finished;
+  }
+
+ private:
+  Server& server_;
+  std::shared_ptr<SharedProgram> program_;
+  std::unique_ptr<Lane> lane_;
+};
+
+void converse(Server& server, Descriptor socket) {
+  Channel channel(std::move(socket));
+  Responder responder(server);
+  while (const auto request = channel.receive<Request>()) channel.send(responder.answer(*request));
+}
+
+bool is_control_socket(int fd) {
+  int type = 0;
+  socklen_t size = sizeof type;
+  return getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_SEQPACKET;
+}
+
+}  // namespace
+
+int serve(const std::function<Discovery()>& discover) {
+  if (!is_control_socket(kControlDescriptor)) {
+    std::fputs("triroute starts its workers itself; see `triroute --help`\n", stderr);
+    return static_cast<int>(Verdict::invalid);
+  }
+  const Descriptor control(kControlDescriptor);
+  fcntl(control.get(), F_SETFD, FD_CLOEXEC);      // drivers start linkers
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);  // a worker is killed, so it flushes nothing at its end
+  Server server(discover);
+  while (auto packet = receive_packet(control)) {
+    std::thread(converse, std::ref(server), std::move(packet->attached)).detach();
+  }
+  std::_Exit(0);  // threads may be inside a driver, whose exit handlers would then hang or crash
+}
+
+}  // namespace triroute::worker

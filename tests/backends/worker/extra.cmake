@@ -1,0 +1,5 @@
+add_executable(scripted_worker ${CMAKE_CURRENT_LIST_DIR}/scripted/main.cpp)
+target_link_libraries(scripted_worker PRIVATE triroute_backends_worker)
+target_compile_options(scripted_worker PRIVATE -O0)
+target_compile_definitions(test_backends_worker PRIVATE SCRIPTED_WORKER="$<TARGET_FILE:scripted_worker>")
+add_dependencies(test_backends_worker scripted_worker)
