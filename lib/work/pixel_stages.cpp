@@ -138,8 +138,8 @@ class Lowering {
     // Premultiplying keeps the colour of transparent pixels from bleeding into their neighbours.
     const bool blends_alpha = to.channels == 4 && filter != ResizeFilter::nearest;
     if (blends_alpha) add(AlphaStage{.premultiply = true}, size());
-    // Like Pillow, shorten a very tall image before widening it.
-    const bool rows_first = from.size.height > 100 * from.size.width && to.height < from.size.height;
+    // The first axis is rounded before the second, so the order shows in the result. This is the one Pillow 13 takes.
+    const bool rows_first = from.size.height - to.height > 2 * std::max(from.size.width - to.width, 0);
     const double width = static_cast<double>(from.full_width) / from.reduction;
     const double height = static_cast<double>(from.full_height) / from.reduction;
     if (rows_first) scale_axis(Axis::y, filter, from.top, height, to.height);
