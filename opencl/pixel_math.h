@@ -15,9 +15,11 @@ typedef float Floats;
 #else
 #define PIXEL_CONSTANT constexpr
 #define PIXEL_FUNCTION [[maybe_unused]] static inline
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define PIXEL_LANES(Type)  \
   template <typename Type> \
   static inline
+// NOLINTEND(bugprone-macro-parentheses)
 #define PIXEL_SQRT __builtin_sqrtf
 #endif
 
@@ -53,7 +55,7 @@ PIXEL_LANES(Ints) Ints pixel_resampled(Ints sum) {
   return level < 255 ? level : 255;
 }
 
-/// A blur's first pass gives 16-bit sums. Its second pass sums their high and low bytes apart, which keeps every
+/// A blur's pass across gives 16-bit sums. Its pass down sums their high and low bytes apart, which keeps every
 /// step within 16 bits; this joins the two into a level.
 PIXEL_LANES(Ints) Ints pixel_blurred(Ints high, Ints low) {
   return (high + (low >> kBlurBits) + (1 << (kBlurBits - 1))) >> kBlurBits;
@@ -62,7 +64,7 @@ PIXEL_LANES(Ints) Ints pixel_blurred(Ints high, Ints low) {
 /// The level for a gradient's squared length, which is at most 65535. No such root lies within 1e-4 of a half, so a
 /// device's inexact sqrt rounds to the same level.
 PIXEL_FUNCTION int pixel_magnitude(int squared) {
-  const int level = (int)(PIXEL_SQRT((float)squared) + 0.5f);
+  const int level = (int)(PIXEL_SQRT((float)squared) + 0.5f);  // NOLINT(bugprone-incorrect-roundings): never negative
   return level < 255 ? level : 255;
 }
 

@@ -10,6 +10,8 @@
 namespace triroute {
 namespace {
 
+int nearest(double position) { return static_cast<int>(std::floor(position + 0.5)); }
+
 double sinc(double x) { return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi); }
 
 double catmull_rom(double distance) {
@@ -68,8 +70,7 @@ ResampleStage resample_weights(Axis axis, ResizeFilter filter, int input_size, d
   const double reach = curve.radius * stretch;
   const auto centre_of = [&](int i) { return start + (i + 0.5) * step; };
   const auto inputs_of = [&](int i) {
-    return Interval{std::max(static_cast<int>(centre_of(i) - reach + 0.5), 0),
-                    std::min(static_cast<int>(centre_of(i) + reach + 0.5), input_size)};
+    return Interval{std::max(nearest(centre_of(i) - reach), 0), std::min(nearest(centre_of(i) + reach), input_size)};
   };
 
   ResampleStage stage{.axis = axis, .first = std::vector<std::int32_t>(result_size)};

@@ -58,7 +58,7 @@ def race(
     ours = bench.command(
         {"jobs": [{"id": "job", "kind": "pixel", "inputs": files[0].parent, "output": "{stem}.npy", **job}]}
     )
-    runs = []
+    runs: list[Path] = []
 
     def run_peer(process: Callable[[Path], Array]) -> Path:
         # A new folder each time, as triroute gets: overwriting a file costs more than making one.
@@ -91,7 +91,7 @@ def edges_with_opencv(path: Path) -> Array:
     cv2.GaussianBlur(gray, (5, 5), 1.2, smooth)
     cv2.spatialGradient(smooth, gx, gy)
     cv2.add(cv2.multiply(gx, gx, gx), cv2.multiply(gy, gy, gy), gx)
-    return cv2.compare(gx, 40 * 41, cv2.CMP_GT, gray)  # type: ignore[call-overload,no-any-return]
+    return cv2.compare(gx, 40 * 41, cv2.CMP_GT, gray)  # type: ignore[no-any-return]
 
 
 def edge_chain(bench: Bench) -> None:

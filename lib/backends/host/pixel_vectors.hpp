@@ -13,6 +13,9 @@
 namespace triroute {
 namespace {
 
+using std::size_t;
+using std::uint8_t;
+
 #if defined(__AVX512BW__)
 constexpr int kBytes = 64;
 #elif defined(__AVX2__)
@@ -69,7 +72,7 @@ T smaller(T a, T b) {
 struct Halves {
   U16 even, odd;
 
-  static Halves load_from(const std::uint8_t* from) {
+  static Halves load_from(const uint8_t* from) {
     const U16 pairs = load<U16>(from);
     return {pairs & 0xFF, pairs >> 8};
   }
@@ -126,7 +129,7 @@ using Native = __m256i;
 
 /// A pixel in each lane; with three channels, its top byte is of no use.
 template <int kChannels>
-U32 load_pixels(const std::uint8_t* from) {
+U32 load_pixels(const uint8_t* from) {
   const U32 packed = load<U32>(from);
   if (kChannels == 4) return packed;
   // First four pixels to each 16 bytes, since bytes move cheaply only within those.
