@@ -11,6 +11,8 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # Folders with hot loops ask for -O3 themselves; elsewhere it only slows the build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# The build type Sanitized, for scripts/test --full.
+set(CMAKE_CXX_FLAGS_SANITIZED "-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all")
 
 option(TRIROUTE_TESTS "Build the tests" OFF)
 option(TRIROUTE_WERROR "Treat compiler warnings as errors" OFF)

@@ -106,7 +106,7 @@ class Gauge {
 
   cl::Buffer zeros(std::size_t bytes) const {
     cl::Buffer buffer(unit_.context(), CL_MEM_READ_WRITE, bytes);
-    queue_.enqueueFillBuffer(buffer, cl_uint4{}, 0, bytes);
+    queue_.enqueueWriteBuffer(buffer, CL_TRUE, 0, bytes, std::vector<std::byte>(bytes).data());
     return buffer;
   }
 

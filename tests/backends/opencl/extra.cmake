@@ -1,0 +1,2 @@
+find_package(OpenCL REQUIRED)
+target_link_libraries(test_backends_opencl PRIVATE triroute_backends_host OpenCL::OpenCL)
