@@ -40,7 +40,10 @@ def meaningful(command: list[str]) -> Flags:
 
 
 def findings_in(sources: list[Path], flags: Flags) -> str:
-    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
+    # The static analyser follows paths through included .cpp files only in a unit of this name. In tests it would spend
+    # minutes on the branches of assertion macros.
+    prefix = "tests" if sources[0].is_relative_to(ROOT / "tests") else "UnifiedSource"
+    with tempfile.NamedTemporaryFile("w", prefix=prefix, suffix=".cpp") as unit:
         unit.writelines(f'#include "{source}"  // NOLINT(bugprone-suspicious-include)\n' for source in sources)
         unit.flush()
         done = subprocess.run([*CLANG_TIDY, unit.name, "--", *flags], capture_output=True, text=True, check=False)
