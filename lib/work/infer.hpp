@@ -35,7 +35,7 @@ struct InferWork {
 
 /// `inputs` are one item's, in the order of `input_names`, each with or without a leading axis of 1. Results have no
 /// batch axis. Throws Invalid, naming the tensor, where an input does not fit the model, and Refusal where an
-/// operator is unknown.
+/// operator is unknown. Where shapes depend on the inputs' values, the demand is empty and has no `results`.
 Demand demand_of(const InferWork& work, std::span<const TensorType> inputs);
 
 }  // namespace triroute

@@ -1,0 +1,160 @@
+#include "backends/onednn/assembler.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "work/onnx/evaluate.hpp"
+
+namespace triroute::onednn {
+namespace {
+
+using nn::Layout;
+using nn::ValueId;
+
+constexpr const char* kOwnCode = "triroute";
+
+std::vector<bool> narrow_preferences(const nn::Graph& graph, bool narrows) {
+  std::vector<bool> narrow(graph.values.size(), narrows);
+  for (const ValueId id : graph.outputs) narrow[id] = false;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    const bool multiplies = node->as<nn::Conv>() || node->as<nn::MatMul>();
+    const bool passes_on = node->as<nn::Reshape>() || node->as<nn::Transpose>() || node->as<nn::Slice>() ||
+                           node->as<nn::Concat>() || node->as<nn::Pool>();
+    for (const ValueId id : node->reads()) {
+      const bool is_factor = multiplies && std::count(node->inputs.begin(), node->inputs.end(), id) > 0;
+      if (!is_factor && !((multiplies || passes_on) && narrow[node->output])) narrow[id] = false;
+    }
+  }
+  return narrow;
+}
+
+/// The dense `layout` with its axes in the order of `model`, and with only the axes that are longer than 1.
+Layout seen_in_order(const Layout& layout, const Layout& model) {
+  nn::Axes axes = model.order();
+  std::erase_if(axes, [&](int axis) { return layout.shape[axis] == 1; });
+  return axes.empty() ? Layout{{1}, {1}, layout.offset} : layout.transposed(axes);
+}
+
+}  // namespace
+
+Layout compacted(const Layout& layout) { return Layout::dense(layout.shape, layout.order()); }
+
+Assembler::Assembler(const nn::Graph& graph, Precision precision, WeightStore& store)
+    : graph_(graph),
+      precision_(precision),
+      store_(store),
+      prefers_narrow_(narrow_preferences(graph, narrows())),
+      last_reader_(graph.values.size(), -1),
+      forms_(graph.values.size()) {
+  for (int index = 0; index < std::ssize(graph.nodes); ++index) {
+    for (const ValueId id : graph.nodes[index].reads()) last_reader_[id] = index;
+  }
+  for (const ValueId id : graph.outputs) last_reader_[id] = INT_MAX;
+  for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
+    if (const auto& tensor = graph.values[id].constant) {
+      define(id, {.dtype = tensor->dtype, .layout = Layout::row_major(tensor->shape), .constant = tensor->bytes});
+    }
+  }
+  for (const ValueId id : graph.inputs) {
+    if (forms_[id].empty()) define(id, allocate({graph.dtype(id), Layout::row_major(graph.shape(id))}));
+    plan_.inputs.push_back(at(id));
+  }
+}
+
+void Assembler::define(ValueId id, const Placed& placed) {
+  forms_[id].push_back(placed);
+  if (placed.buffer >= 0) needed_until_[placed.buffer] = std::max(needed_until_[placed.buffer], last_reader_[id]);
+}
+
+Plan Assembler::finish() {
+  current_ = -1;
+  for (const ValueId id : graph_.outputs) plan_.outputs.push_back(require(id, Layout::row_major(graph_.shape(id))));
+  assign_memory(plan_, buffer_sizes_);
+  return std::move(plan_);
+}
+
+Placed Assembler::require(ValueId id, const Placed& form) {
+  for (const Placed& placed : forms_[id]) {
+    if (placed.dtype == form.dtype && placed.narrow == form.narrow && placed.layout.steps_like(form.layout)) {
+      return placed.with({form.layout.shape, form.layout.strides, placed.layout.offset});
+    }
+  }
+  Placed converted = allocate(form);
+  add_move(at(id), converted);
+  define(id, converted);
+  return converted;
+}
+
+Placed Assembler::widened(ValueId id) { return at(id).narrow ? require(id, compacted(at(id).layout)) : at(id); }
+
+Placed Assembler::allocate(Placed form) {
+  form.layout.offset = 0;
+  form.buffer = static_cast<int>(buffer_sizes_.size());
+  form.constant = {};
+  buffer_sizes_.push_back(element_count(form.layout.shape) * size_of(form.storage()));
+  needed_until_.push_back(current_);
+  return form;
+}
+
+void Assembler::add_move(const Placed& from, const Placed& to) {
+  const bool converts = type_of(from) != type_of(to);
+  if (type_of(from) != DataType::undef && from.layout.is_dense() && to.layout.is_dense()) {
+    const Argument source = argument(DNNL_ARG_FROM, from.with(seen_in_order(from.layout, to.layout)));
+    const Argument target = argument(DNNL_ARG_TO, to.with(seen_in_order(to.layout, to.layout)));
+    const dnnl::reorder::primitive_desc reorder(engine(), source.descriptor, engine(), target.descriptor, attributes());
+    // Where oneDNN generates no code for a copy, it is slower than a plain loop.
+    if (converts || std::string_view(reorder.impl_info_str()).starts_with("jit")) {
+      return add_primitive(reorder, {source, target});
+    }
+  }
+  if (converts) {
+    const Placed gathered = allocate(from.with(to.layout));
+    add_move(from, gathered);
+    return add_move(gathered, to);
+  }
+  add_step(kOwnCode, {from, to}, [=](const Frame& frame) { nn::copy(frame.view(from), frame.view(to)); });
+}
+
+void Assembler::add_primitive(const dnnl::primitive_desc_base& description, std::vector<Argument> arguments) {
+  if (!description) throw Refusal("oneDNN has no implementation for these shapes and types");
+  if (const Descriptor scratch = description.scratchpad_desc(); scratch.get_size() > 0) {
+    const Layout bytes = Layout::row_major({static_cast<std::int64_t>(scratch.get_size())});
+    arguments.push_back({DNNL_ARG_SCRATCHPAD, scratch, allocate({DType::u8, bytes})});
+  }
+  std::vector<Placed> touched;
+  touched.reserve(arguments.size());
+  for (const Argument& one : arguments) touched.push_back(one.placed);
+  add_step(description.impl_info_str(), touched,
+           [arguments, primitive = dnnl::primitive(description.get())](const Frame& frame) {
+             std::unordered_map<int, dnnl::memory> memories;
+             for (const Argument& one : arguments) {
+               memories.emplace(one.role, one.packed
+                                              ? *one.packed
+                                              : dnnl::memory(one.descriptor, engine(), frame.address(one.placed)));
+             }
+             primitive.execute(frame.stream, memories);
+             frame.stream.wait();
+           });
+}
+
+void Assembler::add_evaluation(const nn::Operation& operation, const std::vector<Placed>& inputs,
+                               const Placed& output) {
+  std::vector<Placed> touched = inputs;
+  touched.push_back(output);
+  add_step(kOwnCode, touched, [=](const Frame& frame) {
+    std::vector<nn::View> views;
+    views.reserve(inputs.size());
+    for (const Placed& input : inputs) views.push_back(frame.view(input));
+    nn::evaluate(operation, views, frame.view(output));
+  });
+}
+
+void Assembler::add_step(std::string implementation, const std::vector<Placed>& touched,
+                         std::function<void(const Frame&)> run) {
+  Step step{std::move(run), std::move(implementation)};
+  for (const Placed& placed : touched) step.buffers.push_back(placed.buffer);
+  if (current_ >= 0) step.origins = graph_.nodes[current_].origins;
+  plan_.steps.push_back(std::move(step));
+}
+
+}  // namespace triroute::onednn

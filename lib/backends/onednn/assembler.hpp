@@ -1,0 +1,74 @@
+// The state of lowering a graph: where each value lies, and the steps so far.
+#pragma once
+
+#include "backends/onednn/plan.hpp"
+#include "backends/onednn/weights.hpp"
+
+namespace triroute::onednn {
+
+struct Argument {
+  int role = 0;  ///< DNNL_ARG_SRC and its like
+  Descriptor descriptor;
+  Placed placed;
+  std::shared_ptr<const dnnl::memory> packed;  ///< in place of the two above
+};
+
+class Assembler {
+ public:
+  Assembler(const nn::Graph& graph, Precision precision, WeightStore& store);
+
+  const nn::Graph& graph() const { return graph_; }
+  WeightStore& store() const { return store_; }
+  bool narrows() const { return precision_ != Precision::f32; }
+  /// Whether all that read `id` would narrow it anyway.
+  bool prefers_narrow(nn::ValueId id) const { return prefers_narrow_[id]; }
+
+  DataType type_of(const Placed& placed) const {
+    return placed.narrow ? data_type(precision_) : data_type(placed.dtype);
+  }
+  Argument argument(int role, const Placed& placed) const {
+    return {role, describe(placed.layout, type_of(placed)), placed};
+  }
+
+  /// Nodes are lowered in order, each between `begin` and `define`.
+  void begin(std::size_t node_index) { current_ = static_cast<int>(node_index); }
+  void define(nn::ValueId id, const Placed& placed);
+  Plan finish();
+
+  const Placed& at(nn::ValueId id) const { return forms_[id].front(); }
+  /// `id` with the type, layout and width of `form`, converted now unless it has been before.
+  Placed require(nn::ValueId id, const Placed& form);
+  Placed require(nn::ValueId id, const nn::Layout& layout) { return require(id, {graph_.dtype(id), layout}); }
+  /// `id` in its own type, and in any layout.
+  Placed widened(nn::ValueId id);
+  /// Whether no later node reads this memory.
+  bool is_last_use(const Placed& placed) const {
+    return placed.buffer >= 0 && needed_until_[placed.buffer] <= current_;
+  }
+
+  /// New memory for `form`, whose layout is dense.
+  Placed allocate(Placed form);
+
+  /// Where it changes the type, `to` is dense.
+  void add_move(const Placed& from, const Placed& to);
+  void add_primitive(const dnnl::primitive_desc_base& description, std::vector<Argument> arguments);
+  void add_evaluation(const nn::Operation& operation, const std::vector<Placed>& inputs, const Placed& output);
+  void add_step(std::string implementation, const std::vector<Placed>& touched, std::function<void(const Frame&)> run);
+
+ private:
+  const nn::Graph& graph_;
+  Precision precision_;
+  WeightStore& store_;
+  std::vector<bool> prefers_narrow_;
+  std::vector<int> last_reader_;            ///< of each value
+  std::vector<std::vector<Placed>> forms_;  ///< of each value, first as it was made
+  std::vector<std::size_t> buffer_sizes_;
+  std::vector<int> needed_until_;  ///< of each buffer: the last node that reads a value in it
+  int current_ = -1;
+  Plan plan_;
+};
+
+/// The same order of axes, without gaps or repeats.
+nn::Layout compacted(const nn::Layout& layout);
+
+}  // namespace triroute::onednn

@@ -1,0 +1,241 @@
+// Convolutions and matrix products, with as much of their epilogue as oneDNN's best implementation will take.
+#include <algorithm>
+
+#include "backends/onednn/lowering.hpp"
+
+namespace triroute::onednn {
+namespace {
+
+using nn::Function;
+using nn::Layout;
+
+/// What differs between a convolution and a matrix product.
+struct Product {
+  Placed data;
+  Placed weights;  ///< as the graph has them, under the axes that oneDNN expects
+  Layout result;
+  std::function<Layout(const Shape&)> layout_for;  ///< of an operand of the epilogue
+  std::function<Layout(const Layout&)> as_seen;    ///< by the primitive
+  std::function<dnnl::primitive_desc(const Descriptor& data, const Descriptor& weights, const Descriptor& bias,
+                                     const Descriptor& result, const dnnl::post_ops&)>
+      ask;
+};
+
+/// The type in which both factors are multiplied, and the data's layout.
+Placed factor_form(const Assembler& assembler, const nn::Node& node, const Layout& layout) {
+  if (assembler.graph().dtype(node.inputs[0]) == DType::f32) return {DType::f32, layout, assembler.narrows()};
+  return {is_native(Precision::i8) ? DType::u8 : DType::f32, layout};
+}
+
+dnnl::algorithm binary_algorithm(Function function) {
+  if (function == Function::add) return dnnl::algorithm::binary_add;
+  if (function == Function::sub) return dnnl::algorithm::binary_sub;
+  return function == Function::mul ? dnnl::algorithm::binary_mul : dnnl::algorithm::binary_div;
+}
+
+class ProductLowering {
+ public:
+  ProductLowering(Assembler& assembler, const nn::Node& node, Product product)
+      : assembler_(assembler),
+        graph_(assembler.graph()),
+        node_(node),
+        product_(std::move(product)),
+        steps_(node.epilogue) {
+    if (!steps_.empty() && steps_[0].map.function == Function::add && graph_.is_per_channel(*steps_[0].operand, node)) {
+      const Placed& bias = assembler.at(*steps_[0].operand);
+      const Layout layout =
+          node.as<nn::Conv>() ? Layout::row_major({element_count(bias.layout.shape)}) : product_.as_seen(bias.layout);
+      bias_ = assembler.argument(DNNL_ARG_BIAS, bias.with(layout));
+      steps_ = steps_.subspan(1);
+    }
+  }
+
+  Placed lower() {
+    // A long epilogue can push oneDNN to a far slower implementation; the rest is then better done apart.
+    const Attempt bare = attempt(0, false);
+    if (!bare.description) throw Refusal("oneDNN has no implementation for these shapes and types");
+    for (std::size_t count = steps_.size() + 1; count-- > 0;) {
+      const Attempt longer = attempt(count, count == steps_.size() && assembler_.prefers_narrow(node_.output));
+      if (longer.description &&
+          std::string_view(longer.description.impl_info_str()) == bare.description.impl_info_str()) {
+        return finish(add_primitive(longer), count);
+      }
+    }
+    return finish(add_primitive(bare), 0);
+  }
+
+ private:
+  struct Operand {
+    int role;
+    nn::ValueId id;
+    Placed form;
+  };
+
+  struct Attempt {
+    Placed result;
+    std::optional<nn::ValueId> overwritten;  ///< an addend whose memory becomes the result's
+    std::vector<Operand> operands;
+    dnnl::primitive_desc description;
+  };
+
+  Descriptor descriptor(const Placed& placed) const {
+    return describe(product_.as_seen(placed.layout), assembler_.type_of(placed));
+  }
+
+  bool can_overwrite(nn::ValueId id, const Placed& result) const {
+    const Placed& addend = assembler_.at(id);
+    const std::vector<nn::ValueId> reads = node_.reads();
+    const auto shares_it = [&](nn::ValueId other) { return assembler_.at(other).buffer == addend.buffer; };
+    return assembler_.is_last_use(addend) && std::count_if(reads.begin(), reads.end(), shares_it) == 1 &&
+           assembler_.type_of(addend) == assembler_.type_of(result) && addend.layout.shape == result.layout.shape &&
+           addend.layout.steps_like(result.layout);
+  }
+
+  Attempt attempt(std::size_t count, bool narrow) const {
+    Attempt trial{.result = {count == steps_.size() ? graph_.dtype(node_.output) : DType::f32, product_.result}};
+    trial.result.narrow = narrow && trial.result.dtype == DType::f32;
+    if (assembler_.type_of(trial.result) == DataType::undef) return trial;
+    dnnl::post_ops epilogue;
+    for (const nn::Fused& step : steps_.first(count)) append_step(step, epilogue, trial);
+    trial.description = product_.ask(descriptor(product_.data), wanted_weights(),
+                                     bias_ ? bias_->descriptor : Descriptor(), descriptor(trial.result), epilogue);
+    return trial;
+  }
+
+  void append_step(const nn::Fused& step, dnnl::post_ops& epilogue, Attempt& trial) const {
+    const Function function = step.map.function;
+    if (function == Function::quantize) return;  // storing bytes rounds and saturates
+    if (!step.operand) return append(epilogue, as_eltwise(step.map).value());
+    if (const auto number = graph_.scalar(*step.operand); number && function != Function::div) {
+      const float addend = function == Function::add ? *number : function == Function::sub ? -*number : 0;
+      return append(epilogue, {dnnl::algorithm::eltwise_linear, function == Function::mul ? *number : 1, addend});
+    }
+    if (function == Function::add && !trial.overwritten && can_overwrite(*step.operand, trial.result)) {
+      trial.overwritten = step.operand;
+      return epilogue.append_sum();
+    }
+    const Placed form{DType::f32, product_.layout_for(graph_.shape(*step.operand)),
+                      assembler_.at(*step.operand).narrow};
+    trial.operands.push_back({DNNL_ARG_ATTR_MULTIPLE_POST_OP(epilogue.len()) | DNNL_ARG_SRC_1, *step.operand, form});
+    epilogue.append_binary(binary_algorithm(function), descriptor(form));
+  }
+
+  bool has_fixed_weights() const { return graph_.values[node_.inputs[1]].constant.has_value(); }
+
+  Descriptor wanted_weights() const {
+    const DataType type = product_.data.dtype == DType::u8 ? DataType::s8 : assembler_.type_of(product_.data);
+    const bool given_as_wanted = !has_fixed_weights() && node_.as<nn::MatMul>();
+    return given_as_wanted ? describe(product_.weights.layout, type) : any_layout(product_.weights.layout.shape, type);
+  }
+
+  Argument weights_argument(const Descriptor& wanted) {
+    const Placed& weights = product_.weights;
+    const Argument plain = assembler_.argument(DNNL_ARG_WEIGHTS, weights);
+    if (has_fixed_weights())
+      return {.role = DNNL_ARG_WEIGHTS,
+              .packed = assembler_.store().packed(weights.constant, plain.descriptor, wanted)};
+    if (plain.descriptor == wanted) return plain;
+    const Placed packed =
+        assembler_.allocate({DType::u8, Layout::row_major({static_cast<std::int64_t>(wanted.get_size())})});
+    assembler_.add_primitive(dnnl::reorder::primitive_desc(engine(), plain.descriptor, engine(), wanted, attributes()),
+                             {{DNNL_ARG_FROM, plain.descriptor, weights}, {DNNL_ARG_TO, wanted, packed}});
+    return {DNNL_ARG_WEIGHTS, wanted, packed};
+  }
+
+  Placed add_primitive(const Attempt& chosen) {
+    std::vector<Argument> arguments{{DNNL_ARG_SRC, descriptor(product_.data), product_.data},
+                                    weights_argument(chosen.description.weights_desc(0))};
+    if (bias_) arguments.push_back(*bias_);
+    for (const auto& [role, id, form] : chosen.operands)
+      arguments.push_back({role, descriptor(form), assembler_.require(id, form)});
+    Placed result = chosen.overwritten ? assembler_.require(*chosen.overwritten, chosen.result)
+                                       : assembler_.allocate(chosen.result);
+    arguments.push_back({DNNL_ARG_DST, descriptor(result), result});
+    assembler_.add_primitive(chosen.description, arguments);
+    return result;
+  }
+
+  Placed finish(Placed result, std::size_t done) {
+    for (const nn::Fused& step : steps_.subspan(done)) {
+      std::vector operands{result};
+      if (step.operand) operands.push_back(assembler_.widened(*step.operand));
+      const DType dtype = step.map.function == Function::quantize ? graph_.dtype(node_.output) : DType::f32;
+      result = lower_map(assembler_, step.map, operands, {dtype, product_.result.shape});
+    }
+    return result;
+  }
+
+  Assembler& assembler_;
+  const nn::Graph& graph_;
+  const nn::Node& node_;
+  Product product_;
+  std::span<const nn::Fused> steps_;  ///< after the bias
+  std::optional<Argument> bias_;
+};
+
+/// One of the arrangements that oneDNN multiplies without a copy, and the one that `layout` has if possible.
+/// Those with the middle axes exchanged are how attention leaves its heads.
+Layout matrix_layout(const Layout& layout, bool may_transpose) {
+  std::vector<nn::Axes> orders{nn::all_axes(layout.shape.size())};
+  if (layout.shape.size() == 4) orders.push_back({0, 2, 1, 3});
+  if (may_transpose) {
+    nn::Axes by_columns = orders.front();
+    std::iter_swap(by_columns.end() - 1, by_columns.end() - 2);
+    orders.push_back(by_columns);
+    if (layout.shape.size() == 4) orders.push_back({0, 3, 1, 2});
+  }
+  for (const nn::Axes& order : orders) {
+    if (Layout dense = Layout::dense(layout.shape, order); dense.steps_like(compacted(layout))) return dense;
+  }
+  return Layout::row_major(layout.shape);
+}
+
+}  // namespace
+
+Placed lower_convolution(Assembler& assembler, const nn::Node& node) {
+  const nn::Conv& conv = *node.as<nn::Conv>();
+  const nn::Graph& graph = assembler.graph();
+  Shape grouped = graph.shape(node.inputs[1]);
+  Placed weights = assembler.require(node.inputs[1], Layout::row_major(grouped));
+  if (conv.groups > 1) {
+    grouped[0] /= conv.groups;
+    grouped.insert(grouped.begin(), conv.groups);
+  }
+  nn::Axes order = nn::all_axes(grouped.size());
+  if (conv.transposed) std::swap(order[conv.groups > 1 ? 1 : 0], order[conv.groups > 1 ? 2 : 1]);
+  const Placed data = factor_form(assembler, node, Layout::channels_last(graph.shape(node.inputs[0])));
+  return ProductLowering(assembler, node,
+                         {.data = assembler.require(node.inputs[0], data),
+                          .weights = weights.with(weights.layout.reshaped(grouped)->transposed(order)),
+                          .result = Layout::channels_last(graph.shape(node.output)),
+                          .layout_for = Layout::channels_last,
+                          .as_seen = [](const Layout& layout) { return layout; },
+                          .ask = [&](const auto&... parts) { return ask_convolution(conv, parts...); }})
+      .lower();
+}
+
+Placed lower_matmul(Assembler& assembler, const nn::Node& node) {
+  const nn::Graph& graph = assembler.graph();
+  const auto [left, right] = std::pair(node.inputs[0], node.inputs[1]);
+  // Against one matrix, a stack of matrices is just one with more rows.
+  const bool flat = graph.shape(right).size() == 2;
+  const Layout data = flat ? Layout::row_major(graph.shape(left)) : matrix_layout(assembler.at(left).layout, false);
+  Placed weights =
+      graph.values[right].constant
+          ? assembler.at(right)
+          : assembler.require(right, factor_form(assembler, node, matrix_layout(assembler.at(right).layout, true)));
+  if (node.as<nn::MatMul>()->transposed_weights) weights.layout = weights.layout.transposed({1, 0});
+  const auto as_seen = [flat](const Layout& layout) {
+    return flat ? Layout::row_major({element_count(layout.shape) / layout.shape.back(), layout.shape.back()}) : layout;
+  };
+  return ProductLowering(assembler, node,
+                         {.data = assembler.require(left, factor_form(assembler, node, data)),
+                          .weights = weights,
+                          .result = Layout::row_major(graph.shape(node.output)),
+                          .layout_for = Layout::row_major,
+                          .as_seen = as_seen,
+                          .ask = ask_matmul})
+      .lower();
+}
+
+}  // namespace triroute::onednn
