@@ -27,6 +27,7 @@ struct Span {
 struct ItemName {
   std::string path;    ///< below the source's fixed prefix; the index, where the item is not a file
   std::string source;  ///< the absolute path of the file that it first came from, if any
+  std::string output;  ///< the name of the file that its result will be published as, if any
 };
 
 /// Items of one job, in input order. None of them has failed.
@@ -34,7 +35,6 @@ struct Chunk {
   std::vector<Item> items;
   std::vector<std::int64_t> indices;
   std::vector<ItemName> names;  ///< for commands only
-  std::string held_device;      ///< for a command that `uses` one: what CUDA_VISIBLE_DEVICES should be
 };
 
 struct ChunkResult {
@@ -93,9 +93,9 @@ struct ProgramOptions {
   double item_timeout = 0;               ///< seconds; 0: none
   std::string results_folder;            ///< this run's staged results
   std::string scratch_folder;            ///< for temporary files; on the same file system
-  std::string result_extension;          ///< of the job's `output`, for tools that choose a format by it
-  std::string input_extension;           ///< likewise, where the input is another command's result
+  std::string input_extension;  ///< where the input is another command's result: tools choose a format by it
   std::vector<std::string> input_names;  ///< of an item's tensors, where it has several
+  std::optional<Device> held;  ///< the accelerator that a command `uses`
 };
 
 /// One runtime on one device.

@@ -23,6 +23,9 @@ struct Blob {
   std::string path;  ///< absolute; empty where the content is in `bytes`
   Bytes bytes;
   std::shared_ptr<void> lease;  ///< deletes a temporary file once the last copy is gone
+
+  /// Reads the file, where the content is in one. Throws Error.
+  Bytes content() const;
 };
 
 /// One item on its way into or out of a job.
@@ -34,6 +37,8 @@ struct Item {
   bool failed_check = false;  ///< the error is a `check` command's answer, not a malfunction
 
   bool ok() const { return error.empty(); }
+  /// The bytes that it holds in memory.
+  std::size_t footprint() const;
 };
 
 }  // namespace triroute

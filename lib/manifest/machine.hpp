@@ -1,0 +1,69 @@
+// A simulated machine, as its file describes it. Times and energies are in its `units`.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "manifest/manifest.hpp"
+
+namespace triroute {
+
+struct StatedCost {
+  double setup = 0;  ///< once for each job and device
+  double time = 0;   ///< for each item
+  double setup_energy = 0;
+  double energy = 0;
+  double memory = 0;  ///< bytes that one running item needs
+  std::string runtime = "sim";
+  std::optional<Precision> precision;  ///< nothing: the widest that job and device share
+  std::string work;                    ///< the signature of the work that it was measured on; empty: any
+};
+
+/// Rates are per second, and for the whole device.
+struct Datasheet {
+  std::map<Precision, double> peak;
+  double bandwidth = 0;
+  std::optional<double> link;
+  double launch = 0;  ///< seconds
+};
+
+enum class Effect { lost, hang, corrupt, slow, error };
+template <>
+inline constexpr auto kKeywords<Effect> = keywords("lost", "hang", "corrupt", "slow", "error");
+
+struct Fault {
+  std::string job;  ///< empty: each job
+  std::int64_t after_items = 0;
+  Effect effect = Effect::error;
+  double factor = 1;
+};
+
+struct MachineDevice {
+  std::string id;
+  std::string name;
+  DeviceClass device_class = DeviceClass::cpu;
+  int slots = 1;
+  double memory = 0;  ///< bytes; 0: no limit
+  double idle_power = 0;
+  std::optional<double> active_power;
+  std::unordered_map<std::string, std::vector<StatedCost>> costs;  ///< by job
+  std::optional<Datasheet> datasheet;                              ///< for the jobs that `costs` leaves out
+  std::optional<std::vector<std::string>> operators;
+  std::vector<Precision> precisions;  ///< empty: any
+  std::vector<Fault> faults;
+};
+
+struct Machine {
+  Units units;
+  double join = 0;
+  std::vector<MachineDevice> devices;
+  std::map<std::pair<std::string, std::string>, double> transfers;  ///< by the two jobs
+};
+
+/// Throws Invalid. Given a manifest, every job that the file names has to be one of its own.
+Machine read_machine(const std::string& path, const Manifest* manifest);
+
+}  // namespace triroute
