@@ -72,13 +72,14 @@ struct Prepared {
   std::unique_ptr<Program> program;
   std::optional<double> duration;  ///< set by a back end that keeps its own clock
   std::optional<double> energy;
+  double transfer = 0;  ///< the part of the time that went to moving data
 };
 
 /// Whether a back end can do some work, and in what manner.
 struct Support {
   std::vector<std::string> obstacles;  ///< each names an operation and why it cannot run; empty: supported
   std::string implementation;
-  int cores_per_lane = 1;  ///< on the CPU: the cores that one running lane keeps busy
+  int cores_per_lane = 1;  ///< the slots that one running lane takes: on the CPU, cores
   int max_lanes = 0;       ///< 0: as many as there are slots
   std::int64_t batch = 1;  ///< items that run best together; above 1, results are checked against the reference
 

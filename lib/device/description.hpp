@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "work/command.hpp"
 #include "work/precision.hpp"
+#include "work/roofline.hpp"
 
 namespace triroute {
 
@@ -45,15 +45,5 @@ struct SupportEntry {
   std::string implementation;  ///< empty where it is not supported
   std::string reason;          ///< why not
 };
-
-struct Roofline {
-  std::map<Precision, double> peak;  ///< operations a second
-  double bandwidth = 0;              ///< bytes a second, read plus written, in the device's own memory
-  std::optional<double> link;        ///< bytes a second to and from the host; nothing where memory is shared
-  double launch = 0;                 ///< seconds to start the least piece of work and see it end
-};
-
-/// Operations per element at which compute and memory take the same time.
-double balance(const Roofline& roofline, Precision precision);
 
 }  // namespace triroute

@@ -54,10 +54,10 @@ StatedCost read_cost(const Node& node) {
   return cost;
 }
 
-Datasheet read_datasheet(const Node& node, const Units& units) {
+Roofline read_datasheet(const Node& node, const Units& units) {
   if (!convert({1, "s"}, units.time)) node.fail("a datasheet gives rates per second, but this machine counts in {}; use \"costs\"", units.time);
   if (!node.find("active_power")) node.fail("a datasheet needs \"active_power\", the busy device's draw; add it");
-  Datasheet sheet{.bandwidth = read_rate(node["bandwidth"]), .launch = cost_or_zero(node, "launch") * *convert({1, units.time}, "s")};
+  Roofline sheet{.bandwidth = read_rate(node["bandwidth"]), .launch = cost_or_zero(node, "launch") * *convert({1, units.time}, "s")};
   node["peak"].allow_keys({}, kKeywords<Precision>);
   for (const auto& [precision, rate] : node["peak"].members()) sheet.peak[*parse_keyword<Precision>(precision)] = read_rate(rate);
   if (sheet.peak.empty()) node["peak"].fail(R"(give operations per second by precision, such as {{"f32": 6.8e12}})");

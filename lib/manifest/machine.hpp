@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "manifest/manifest.hpp"
+#include "work/roofline.hpp"
 
 namespace triroute {
 
@@ -20,14 +21,6 @@ struct StatedCost {
   std::string runtime = "sim";
   std::optional<Precision> precision;  ///< nothing: the widest that job and device share
   std::string work;                    ///< the signature of the work that it was measured on; empty: any
-};
-
-/// Rates are per second, and for the whole device.
-struct Datasheet {
-  std::map<Precision, double> peak;
-  double bandwidth = 0;
-  std::optional<double> link;
-  double launch = 0;  ///< seconds
 };
 
 enum class Effect { lost, hang, corrupt, slow, error };
@@ -50,7 +43,7 @@ struct MachineDevice {
   double idle_power = 0;
   std::optional<double> active_power;
   std::unordered_map<std::string, std::vector<StatedCost>> costs;  ///< by job
-  std::optional<Datasheet> datasheet;                              ///< for the jobs that `costs` leaves out
+  std::optional<Roofline> datasheet;                              ///< for the jobs that `costs` leaves out
   std::optional<std::vector<std::string>> operators;
   std::vector<Precision> precisions;  ///< empty: any
   std::vector<Fault> faults;

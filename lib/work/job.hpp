@@ -81,11 +81,14 @@ struct Job {
   // Set when the job is opened.
   std::shared_ptr<const Source> naming;   ///< gives the items their names
   std::vector<std::string> result_names;  ///< one for each tensor of a result
-  std::optional<Demand> demand;           ///< of a typical item
   std::uint64_t signature = 0;            ///< of the work and the size of its items: equal jobs cost the same
 
   const std::string& id() const { return work.job; }
   const CommandWork* command() const { return std::get_if<CommandWork>(&work.action); }
+  /// Whether one result, a batched command's, stands for several items.
+  bool results_are_batched() const {
+    return command() != nullptr && command()->batch > 0 && !command()->names(Placeholder::outputs);
+  }
 };
 
 }  // namespace triroute

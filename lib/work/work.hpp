@@ -27,8 +27,19 @@ struct Work {
   /// One item's operands, where they are known beforehand. Other items may differ.
   std::optional<std::vector<TensorType>> typical_input;
   std::int64_t items = 1;
+  std::optional<Demand> demand;  ///< of that item
+  std::optional<double> estimate;  ///< the user's guess at an item's time, in the machine's unit
 
   Kind kind() const { return static_cast<Kind>(action.index()); }
+  /// Of the typical item; 0 where it is not known.
+  double input_bytes() const;
+  double result_bytes() const;
 };
+
+/// The same for the same work on any machine. A model counts by its content, not its path.
+std::uint64_t work_hash(const Work& work);
+
+/// A pixel chain's ops or a model's operators; nothing for other work.
+std::vector<std::string> operation_names(const Work& work);
 
 }  // namespace triroute

@@ -1,0 +1,1 @@
+triroute_layer(backends/sim USES cost)

@@ -1,0 +1,1 @@
+triroute_layer(cost USES device manifest)

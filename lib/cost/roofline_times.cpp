@@ -1,0 +1,31 @@
+#include "cost/roofline_times.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace triroute {
+
+double RooflineTimes::per_item() const { return std::max(compute, memory) + transfer; }
+
+Bound RooflineTimes::bound(std::int64_t items) const {
+  const std::array parts{compute * items, memory * items, transfer * items + upload, launch};
+  return static_cast<Bound>(std::ranges::max_element(parts) - parts.begin());
+}
+
+std::optional<RooflineTimes> roofline_times(const Roofline& roofline, const Work& work, Precision precision) {
+  const auto peak = roofline.peak.find(precision);
+  if (!work.demand || peak == roofline.peak.end()) return std::nullopt;
+  const Demand& demand = *work.demand;
+  // Demands are counted in f32, and narrower values take less room.
+  const double narrowing = std::min(1.0, element_size(precision) / 4.0);
+  RooflineTimes times{.compute = demand.operations / peak->second,
+                      .memory = demand.memory_bytes * narrowing / roofline.bandwidth,
+                      .launch = roofline.launch * demand.launches};
+  if (roofline.link) {
+    times.transfer = (work.input_bytes() + work.result_bytes()) / *roofline.link;
+    times.upload = demand.resident_bytes * narrowing / *roofline.link;
+  }
+  return times;
+}
+
+}  // namespace triroute

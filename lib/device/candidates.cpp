@@ -1,0 +1,197 @@
+#include "device/candidates.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace triroute {
+namespace {
+
+bool is_accelerator_name(std::string_view word) {
+  return (word.starts_with("gpu") || word.starts_with("npu")) && word.find_first_not_of("0123456789", 3) == std::string_view::npos;
+}
+
+bool any_selects(std::span<const Selector> selectors, const Device& device, std::string_view runtime) {
+  return std::ranges::any_of(selectors, [&](const Selector& selector) { return selects(selector.value, device, runtime); });
+}
+
+std::string listed(std::span<const Selector> selectors) {
+  std::vector<std::string> words;
+  for (const Selector& selector : selectors) words.push_back(selector.value);
+  return join(words);
+}
+
+/// Finds one job's candidates.
+class Finder {
+ public:
+  Finder(const RoutingInputs& inputs, Routing& routing, int job)
+      : inputs_(inputs), routing_(routing), index_(job), job_(inputs.jobs[job]), found_(routing.jobs[job]) {}
+
+  void find() {
+    for (Backend* backend : inputs_.references) {
+      const bool verifiable = job_.command() == nullptr && found_.reference == nullptr;
+      if (verifiable && backend->supports(job_.work, Precision::f32, inputs_.cores).ok()) found_.reference = backend;
+    }
+    // OpenCL on the CPU comes last, since it is wanted only where it is named or nothing else will do.
+    for (const bool last_resort : {false, true}) {
+      for (Backend* backend : inputs_.backends) {
+        const Description& description = backend->describe();
+        if (last_resort == (description.device.device_class == DeviceClass::cpu && description.runtime == "opencl")) {
+          consider(*backend, last_resort);
+        }
+      }
+    }
+    if (!has_allowed()) routing_.refusals.emplace_back(index_, why_nowhere());
+  }
+
+ private:
+  bool has_allowed() const {
+    return std::ranges::any_of(found_.candidates, [&](int candidate) { return routing_.candidates[candidate].allowed; });
+  }
+
+  /// The accelerators that a `uses` command may hold. Its selectors narrow them only where they name one.
+  std::vector<int> holdable(bool& named) {
+    std::vector<int> all;
+    std::vector<int> selected;
+    for (int device = 0; device < std::ssize(routing_.devices); ++device) {
+      if (routing_.devices[device].device_class != job_.command()->uses || !inputs_.bars[device].empty()) continue;
+      all.push_back(device);
+      if (any_selects(job_.devices, routing_.devices[device], "")) selected.push_back(device);
+    }
+    named = !selected.empty();
+    return named ? selected : all;
+  }
+
+  void consider(Backend& backend, bool last_resort) {
+    const Description& description = backend.describe();
+    const int device = std::ranges::find(routing_.devices, description.device.id, &Device::id) - routing_.devices.begin();
+    const auto exclude = [&](std::string reason, bool unsupported) {
+      found_.exclusions.push_back({device, description.runtime, std::move(reason), unsupported});
+    };
+    const bool uses = job_.command() != nullptr && job_.command()->uses;
+    bool holds_named = false;
+    const std::vector<int> holds = uses ? holdable(holds_named) : std::vector{-1};
+    if (uses && description.device.device_class == job_.command()->uses && std::ranges::count(holds, device) > 0) return;
+
+    Candidate candidate{.job = index_, .device = device, .backend = &backend};
+    candidate.allowed = job_.devices.empty() || any_selects(job_.devices, description.device, description.runtime) ||
+                        (holds_named && description.device.device_class == DeviceClass::cpu);
+    candidate.fallback = any_selects(job_.fallback, description.device, description.runtime);
+    if (!candidate.allowed && !candidate.fallback) return exclude(fmt::format("the job is confined to {}", listed(job_.devices)), false);
+    if (last_resort && has_allowed() && !names_opencl(description.device)) {
+      return exclude("OpenCL on the CPU is used only where it is selected", false);
+    }
+    std::vector<Candidate> supported;
+    if (std::string obstacle = try_precisions(candidate, supported); supported.empty()) return exclude(std::move(obstacle), true);
+    if (!inputs_.bars[device].empty()) return exclude(inputs_.bars[device], true);
+    if (holds.empty()) return exclude(fmt::format("the command uses a {0}, and there is no {0} to use", name_of(*job_.command()->uses)), true);
+    for (Candidate& each : supported) {
+      for (const int held : holds) {
+        each.holds = held;
+        found_.candidates.push_back(static_cast<int>(routing_.candidates.size()));
+        routing_.candidates.push_back(each);
+      }
+    }
+  }
+
+  bool names_opencl(const Device& device) const {
+    const auto names = [&](const Selector& selector) {
+      return selector.value.ends_with("opencl") && selects(selector.value, device, "opencl");
+    };
+    return std::ranges::any_of(job_.devices, names) || std::ranges::any_of(job_.fallback, names);
+  }
+
+  /// Adds a candidate for each precision that is allowed and supported. Returns the obstacle, for where none is.
+  std::string try_precisions(Candidate candidate, std::vector<Candidate>& supported) const {
+    // Pixel results are the same in any precision that a job allows.
+    const bool own = job_.precisions.empty() || job_.work.kind() == Kind::pixel;
+    const std::vector<Precision> allowed = own ? std::vector{Precision::f32} : job_.precisions;
+    std::string obstacle;
+    for (const Precision precision : allowed) {
+      candidate.precision = precision;
+      candidate.support = candidate.backend->supports(job_.work, precision, inputs_.cores);
+      candidate.verified = found_.reference != nullptr && (candidate.backend != found_.reference ||
+                                                          precision != Precision::f32 || candidate.support.batch > 1);
+      if (candidate.support.ok()) supported.push_back(candidate);
+      if (obstacle.empty()) obstacle = join(candidate.support.obstacles, "; ");
+    }
+    if (!supported.empty() || job_.work.kind() == Kind::pixel) return obstacle;
+    for (const Precision other : candidate.backend->describe().precisions) {
+      if (other == Precision::i8 || other == Precision::f64 || !candidate.backend->supports(job_.work, other, inputs_.cores).ok()) continue;
+      return fmt::format(R"({}; "precision": "{}" or "auto" would admit it)", obstacle, name_of(other));
+    }
+    return obstacle;
+  }
+
+  std::string why_nowhere() const {
+    std::vector<std::string> reasons;
+    for (const Exclusion& exclusion : found_.exclusions) {
+      if (!exclusion.unsupported) continue;
+      reasons.push_back(fmt::format("{}/{}: {}", routing_.devices[exclusion.device].id, exclusion.runtime, exclusion.reason));
+    }
+    if (!reasons.empty()) return fmt::format("job \"{}\" is unsupported on {}", job_.id(), join(reasons, "; and on "));
+    if (job_.devices.empty()) return fmt::format("job \"{}\" is unsupported: this machine has no CPU to run it", job_.id());
+    return fmt::format("job \"{}\" is confined to {}, but this machine has no such device; `triroute probe` lists those that it has",
+                       job_.id(), listed(job_.devices));
+  }
+
+  const RoutingInputs& inputs_;
+  Routing& routing_;
+  int index_;
+  const Job& job_;
+  JobRouting& found_;
+};
+
+}  // namespace
+
+std::string Routing::label(int candidate) const {
+  const Candidate& route = candidates[candidate];
+  std::string text = fmt::format("{}/{}", devices[route.device].id, route.runtime());
+  if (route.precision != Precision::f32) text += fmt::format(" {}", name_of(route.precision));
+  if (route.holds >= 0) text += fmt::format(" holding {}", devices[route.holds].id);
+  return text;
+}
+
+std::vector<Device> devices_of(std::span<Backend* const> backends) {
+  std::vector<Device> devices;
+  for (const Backend* backend : backends) {
+    const Device& device = backend->describe().device;
+    if (std::ranges::count(devices, device.id, &Device::id) == 0) devices.push_back(device);
+  }
+  return devices;
+}
+
+bool selects(std::string_view selector, const Device& device, std::string_view runtime) {
+  const auto names_device = [&](std::string_view word) { return word == device.id || word == name_of(device.device_class); };
+  const std::size_t slash = selector.find('/');
+  if (slash == std::string_view::npos) return names_device(selector) || selector == runtime;
+  return names_device(selector.substr(0, slash)) && selector.substr(slash + 1) == runtime;
+}
+
+void check_selector(const Selector& selector, std::span<const Device> devices) {
+  const std::string_view text = selector.value;
+  const std::size_t slash = text.find('/');
+  std::vector<std::string_view> known(kKeywords<DeviceClass>.begin(), kKeywords<DeviceClass>.end());
+  for (const Device& device : devices) {
+    if (device.id != "cpu") known.push_back(device.id);
+  }
+  if (slash == std::string_view::npos) known.insert(known.end(), kRuntimes.begin(), kRuntimes.end());
+  if (const auto word = text.substr(0, slash); !is_accelerator_name(word) && std::ranges::count(known, word) == 0) {
+    throw Invalid("{}: unknown device \"{}\"; {}", selector.place, word, suggest(word, known));
+  }
+  if (const auto runtime = text.substr(slash + 1); slash != std::string_view::npos && !find_keyword(kRuntimes, runtime)) {
+    throw Invalid("{}: unknown runtime \"{}\"; {}", selector.place, runtime, suggest(runtime, kRuntimes));
+  }
+}
+
+Routing find_candidates(const RoutingInputs& inputs) {
+  Routing routing{.devices = devices_of(inputs.backends), .jobs = std::vector<JobRouting>(inputs.jobs.size())};
+  for (int job = 0; job < std::ssize(inputs.jobs); ++job) {
+    for (const Selector& selector : inputs.jobs[job].devices) check_selector(selector, routing.devices);
+    for (const Selector& selector : inputs.jobs[job].fallback) check_selector(selector, routing.devices);
+    Finder(inputs, routing, job).find();
+  }
+  return routing;
+}
+
+}  // namespace triroute

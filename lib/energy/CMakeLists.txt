@@ -1,0 +1,1 @@
+triroute_layer(energy USES device manifest)

@@ -1,0 +1,54 @@
+// Energy from stated power: idle over the whole run, plus active minus idle over a device's busy share.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "device/description.hpp"
+#include "manifest/machine.hpp"
+
+namespace triroute {
+
+enum class EnergyBasis { unavailable, modelled, simulated };
+template <>
+inline constexpr auto kKeywords<EnergyBasis> = keywords("unavailable", "modelled", "simulated");
+
+struct DevicePower {
+  EnergyBasis basis = EnergyBasis::unavailable;
+  double idle = 0;
+  double per_slot = 0;     ///< above idle, for each slot that is busy
+  bool always_on = false;  ///< counted even where it gets no work
+  bool counted = true;     ///< `energy_devices` does not leave it out
+};
+
+/// `all_cores` are those that the CPU's active power stands for, however few of them the run is given.
+std::vector<DevicePower> modelled_power(std::span<const Device> devices, const Manifest& manifest, int all_cores);
+std::vector<DevicePower> simulated_power(std::span<const Device> devices, const Machine& machine, const Targets& targets);
+
+/// Whether a target or the objective rests on energy.
+bool needs_energy(const Targets& targets);
+
+/// Why the run's energy cannot be checked as the targets ask, with the fix; empty where it can.
+std::string energy_obstacle(std::span<const Device> devices, std::span<const DevicePower> power, const Targets& targets);
+
+/// A `power` block to paste, for the devices that have none.
+std::string power_block(std::span<const Device> devices, std::span<const DevicePower> power);
+
+struct DeviceEnergy {
+  int device = 0;
+  EnergyBasis basis = EnergyBasis::unavailable;
+  std::optional<double> value;
+};
+
+struct EnergyAccount {
+  EnergyBasis basis = EnergyBasis::unavailable;
+  std::optional<double> total;  ///< nothing where any device that it covers has no figure
+  std::vector<DeviceEnergy> devices;
+};
+
+/// `above_idle` is each device's energy for its work, and nothing where it got none.
+EnergyAccount account_energy(std::span<const DevicePower> power, std::span<const std::optional<double>> above_idle, double time);
+
+}  // namespace triroute
