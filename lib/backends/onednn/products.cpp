@@ -1,5 +1,6 @@
 // Convolutions and matrix products, with as much of their epilogue as oneDNN's best implementation will take.
 #include <algorithm>
+#include <set>
 
 #include "backends/onednn/lowering.hpp"
 
@@ -75,6 +76,7 @@ class ProductLowering {
     Placed result;
     std::optional<nn::ValueId> overwritten;  ///< an addend whose memory becomes the result's
     std::vector<Operand> operands;
+    std::set<dnnl::algorithm> algorithms;
     dnnl::primitive_desc description;
   };
 
@@ -96,20 +98,40 @@ class ProductLowering {
     trial.result.narrow = narrow && trial.result.dtype == DType::f32;
     if (assembler_.type_of(trial.result) == DataType::undef) return trial;
     dnnl::post_ops epilogue;
-    for (const nn::Fused& step : steps_.first(count)) append_step(step, epilogue, trial);
+    for (const nn::Fused& step : steps_.first(count)) {
+      if (!append_step(step, epilogue, trial)) return trial;
+    }
     trial.description = product_.ask(descriptor(product_.data), wanted_weights(),
                                      bias_ ? bias_->descriptor : Descriptor(), descriptor(trial.result), epilogue);
     return trial;
   }
 
-  void append_step(const nn::Fused& step, dnnl::post_ops& epilogue, Attempt& trial) const {
+  /// A step as a function of one operand, which one with a scalar for its second is too.
+  std::optional<Eltwise> as_unary(const nn::Fused& step) const {
+    if (!step.operand) return as_eltwise(step.map);
     const Function function = step.map.function;
-    if (function == Function::quantize) return;  // storing bytes rounds and saturates
-    if (!step.operand) return append(epilogue, as_eltwise(step.map).value());
-    if (const auto number = graph_.scalar(*step.operand); number && function != Function::div) {
-      const float addend = function == Function::add ? *number : function == Function::sub ? -*number : 0;
-      return append(epilogue, {dnnl::algorithm::eltwise_linear, function == Function::mul ? *number : 1, addend});
+    const auto number = graph_.scalar(*step.operand);
+    if (!number || function == Function::div) return std::nullopt;
+    if (function == Function::mul) return Eltwise{dnnl::algorithm::eltwise_linear, *number};
+    return Eltwise{dnnl::algorithm::eltwise_linear, 1, function == Function::add ? *number : -*number};
+  }
+
+  /// Returns whether it could.
+  bool append_step(const nn::Fused& step, dnnl::post_ops& epilogue, Attempt& trial) const {
+    if (step.map.function == Function::quantize) return true;  // storing bytes rounds and saturates
+    // Given one algorithm twice, oneDNN 2 silently uses the first one's parameters for both.
+    if (const auto unary = as_unary(step); unary && trial.algorithms.insert(unary->algorithm).second) {
+      append(epilogue, *unary);
+    } else if (step.operand) {
+      append_binary(step, epilogue, trial);
+    } else {
+      return false;
     }
+    return true;
+  }
+
+  void append_binary(const nn::Fused& step, dnnl::post_ops& epilogue, Attempt& trial) const {
+    const Function function = step.map.function;
     if (function == Function::add && !trial.overwritten && can_overwrite(*step.operand, trial.result)) {
       trial.overwritten = step.operand;
       return epilogue.append_sum();
