@@ -17,12 +17,10 @@ class Retimer {
 
   Point moved(std::span<const Route> own, int option) {
     const int job = own.front().job;
-    std::vector<Allowance> allowances(problem_.jobs[job].options.size(), {.chunks = 0});
-    allowances[option] = {};
     const auto before = routes_.first(own.data() - routes_.data());
     timeline_.clear();
     timeline_.add_jobs(before);
-    timeline_.add_job(spreader_.spread(timeline_, job, allowances));
+    timeline_.add_job(spreader_.spread_on(timeline_, job, option));
     timeline_.add_jobs(routes_.subspan(before.size() + own.size()));
     return timeline_.point();
   }

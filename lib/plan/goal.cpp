@@ -31,6 +31,14 @@ Score Goal::score(Point point, int options_used) const {
   return {excess, larger, std::min(time_ratio, energy_ratio), options_used};
 }
 
+Point Goal::ceiling(const Score& score) const {
+  const double stretch = !score.fits() ? score.excess : objective == Objective::margin ? score.first : 1;
+  Point point{deadline ? *deadline * stretch : kNever, budget ? *budget * stretch : kNever};
+  if (score.fits() && objective == Objective::time) point.time = score.first;
+  if (score.fits() && objective == Objective::energy) point.energy = score.first;
+  return point;
+}
+
 Goal goal_of(const Problem& problem) {
   const bool lacks_margin = problem.objective == Objective::margin && !(problem.deadline && problem.energy_budget);
   return {lacks_margin ? Objective::time : problem.objective, problem.deadline, problem.energy_budget};

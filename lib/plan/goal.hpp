@@ -26,6 +26,9 @@ struct Goal {
 
   /// Never improves as either figure grows, so the score of a lower bound is a bound on the score.
   Score score(Point point, int options_used = 0) const;
+  /// A plan with either figure above these cannot beat `score`.
+  Point ceiling(const Score& score) const;
+  bool minds_energy() const { return objective != Objective::time || budget; }
 };
 
 Goal goal_of(const Problem& problem);

@@ -7,6 +7,8 @@
 namespace triroute::plan {
 namespace {
 
+constexpr std::int64_t kStepsForARoute = 16;
+
 struct Candidate {
   Recipe recipe;
   Score score;
@@ -28,9 +30,9 @@ class ListSearch {
     seed();
     descend();
     // A kick that leads nowhere new this many times over has seen what there is.
-    const int patience = 30 * jobs_;
+    const std::int64_t patience = jobs_ * (30 + steps_.allowed() / 1'000'000);
     Candidate best = current_;
-    for (int idle = 0; idle < patience && steps_.remain() && !search_.is_settled(); ++idle) {
+    for (std::int64_t idle = 0; idle < patience && steps_.remain() && !search_.is_settled(); ++idle) {
       kick();
       descend();
       if (current_.score.beats(best.score)) idle = 0;
@@ -53,8 +55,7 @@ class ListSearch {
 
   /// Makes a change to a copy of the current recipe, and keeps it if it is better.
   template <typename Change>
-  bool improves(Change change) {
-    if (!steps_.remain()) return false;
+  bool attempt(Change change) {
     trial_.recipe = current_.recipe;
     change(trial_.recipe);
     steps_.spend(20 + jobs_);
@@ -66,10 +67,15 @@ class ListSearch {
   }
 
   template <typename Change>
-  bool improves_for_all(Change change) {
-    return improves([&](Recipe& recipe) {
-      for (int job = 0; job < jobs_; ++job) change(recipe, job);
-    });
+  bool improves(Change change) {
+    return steps_.remain() && attempt(change);
+  }
+
+  template <typename Change>
+  auto for_all(Change change) const {
+    return [change, jobs = jobs_](Recipe& recipe) {
+      for (int job = 0; job < jobs; ++job) change(recipe, job);
+    };
   }
 
   int options_of(int job) const { return static_cast<int>(problem_.jobs[job].options.size()); }
@@ -84,11 +90,17 @@ class ListSearch {
   void seed() {
     narrow(current_.recipe);
     evaluate(current_);
-    steps_ = Steps(std::max<std::int64_t>(steps_.left(), 0) + kSeeds * (jobs_ * 100));
     seed_from_relaxation();
-    improves_for_all([&](Recipe& recipe, int job) { recipe.limit_lanes(job, Allowance().lanes); });
+    std::int64_t routes = 0;
+    for (int job = 0; job < jobs_; ++job) routes += most_lanes(job);
+    if (kStepsForARoute * routes < steps_.left()) {
+      attempt(for_all([](Recipe& recipe, int job) { recipe.limit_lanes(job, Allowance().lanes); }));
+    }
+    if (!search_.goal.minds_energy()) return;
     for (const double leeway : {1.0, 1.5, 4.0}) {
-      improves_for_all([&](Recipe& recipe, int job) { open_frugal(recipe, job, leeway); });
+      const auto open = for_all([&](Recipe& recipe, int job) { open_frugal(recipe, job, leeway); });
+      // However few the steps, a budget that only the cheapest plan keeps must not be missed.
+      if (leeway == 1 || steps_.remain()) attempt(open);
     }
   }
 
@@ -121,20 +133,20 @@ class ListSearch {
     const auto open_used = [&](Recipe& recipe, int job) {
       recipe.open_only(job, [&](int option) { return shares_of(job)[option] > kRounding; });
     };
-    improves_for_all(open_used);
-    improves_for_all([&](Recipe& recipe, int job) {
+    attempt(for_all(open_used));
+    improves(for_all([&](Recipe& recipe, int job) {
       const auto shares = shares_of(job);
       const auto largest = std::max_element(shares.begin(), shares.end()) - shares.begin();
       recipe.open_only(job, [&](int option) { return option == largest; });
-    });
-    improves_for_all([&](Recipe& recipe, int job) {
+    }));
+    improves(for_all([&](Recipe& recipe, int job) {
       open_used(recipe, job);
       for (int option = 0; option < options_of(job); ++option) {
         const double share = shares_of(job)[option];
         if (share <= kRounding || share >= 1 - kRounding) continue;
         recipe.cap(job, option, static_cast<std::int64_t>(std::ceil(share * chunks_of(problem_.jobs[job]))));
       }
-    });
+    }));
   }
 
   /// Opens the options that take at most `leeway` times the least energy.
@@ -159,12 +171,12 @@ class ListSearch {
     bool improved = false;
     for (int device = 0; device < std::ssize(problem_.devices); ++device) {
       if (problem_.devices[device].idle_power == 0 || problem_.devices[device].always_on) continue;
-      improved |= improves_for_all([&](Recipe& recipe, int job) {
+      improved |= improves(for_all([&](Recipe& recipe, int job) {
         for (int option = 0; option < options_of(job); ++option) {
           const Option& way = problem_.jobs[job].options[option];
           if (way.device == device || way.holds == device) recipe.allow(job, option, 0);
         }
-      });
+      }));
     }
     return improved;
   }
@@ -229,8 +241,6 @@ class ListSearch {
     }
     evaluate(current_);
   }
-
-  static constexpr std::int64_t kSeeds = 4;
 
   Search& search_;
   const Problem& problem_;

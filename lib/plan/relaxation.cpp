@@ -15,24 +15,32 @@ constexpr double kCloseEnough = 1e-8;
 constexpr std::size_t kMostPricedDevices = 256;
 
 /// The pairs of time and energy `origin + z * direction`. The objective is the least z that a plan stays within.
+/// A figure whose direction is zero has no limit.
 struct Ray {
   Point origin;
   Point direction;
 
+  Point at(double z) const { return {origin.time + z * direction.time, origin.energy + z * direction.energy}; }
+  double slope(const Cut& cut) const { return cut.time * direction.time + cut.energy * direction.energy; }
   double reach(const Cut& cut) const {
-    const double slope = cut.time * direction.time + cut.energy * direction.energy;
-    return slope > 0 ? (cut.least - cut.time * origin.time - cut.energy * origin.energy) / slope : -kNever;
+    if (slope(cut) <= 0) return -kNever;
+    return (cut.least - cut.time * origin.time - cut.energy * origin.energy) / slope(cut);
   }
 };
 
 /// `scale` is about the size of a plan's figures.
 Ray ray_of(const Goal& goal, Point scale) {
-  if (goal.objective == Objective::time) return {{0, goal.budget.value_or(0)}, {scale.time, kGive * scale.energy}};
-  if (goal.objective == Objective::energy) return {{*goal.deadline, 0}, {kGive * scale.time, scale.energy}};
-  const Point limits{std::max(*goal.deadline, kGive * scale.time), std::max(*goal.budget, kGive * scale.energy)};
-  const double stretch = std::max(scale.time / limits.time, scale.energy / limits.energy);
-  return {{0, 0}, {limits.time * stretch, limits.energy * stretch}};
+  const Point limits{goal.deadline.value_or(0), goal.budget.value_or(0)};
+  const Point give{goal.deadline ? kGive * scale.time : 0, goal.budget ? kGive * scale.energy : 0};
+  if (goal.objective == Objective::time) return {{0, limits.energy}, {scale.time, give.energy}};
+  if (goal.objective == Objective::energy) return {{limits.time, 0}, {give.time, scale.energy}};
+  const Point toward{std::max(limits.time, give.time), std::max(limits.energy, give.energy)};
+  const double stretch = std::max(scale.time / toward.time, scale.energy / toward.energy);
+  return {{0, 0}, {toward.time * stretch, toward.energy * stretch}};
 }
+
+/// From -2 to 2; near zero, the proportion by which `used` passes `limit`.
+double overuse(double used, double limit) { return limit > 0 ? 2 * (used - limit) / (used + limit) : used > 0 ? 2 : 0; }
 
 Prices blend(const Prices& from, const Prices& to, double part) {
   Prices prices = from;
@@ -62,13 +70,14 @@ std::vector<char> surely_powered(const Problem& problem) {
 /// the mixture's weights; its other variables are z and the time past the least.
 class Relaxation::Master {
  public:
-  Master(const Relaxation& relaxation, const Ray& ray, Point scale, bool limits_energy, const Demand& first)
+  Master(const Relaxation& relaxation, const Ray& ray, Point scale, const Demand& first)
       : devices_(static_cast<int>(first.device_time.size())),
         per_time_(1 / scale.time),
-        per_energy_(limits_energy ? 1 / scale.energy : 0),
+        per_energy_(ray.direction.energy > 0 ? 1 / scale.energy : 0),
         simplex_(limits(relaxation, ray)) {
     std::vector<double> column(devices_, -1);
-    column.insert(column.end(), {1, relaxation.idle_power_ * scale.time * per_energy_, 0});
+    column.insert(column.end(),
+                  {ray.direction.time > 0 ? 1.0 : 0.0, relaxation.idle_power_ * scale.time * per_energy_, 0});
     const int extra_time = simplex_.add_column(column);
     column.assign(devices_, 0);
     column.insert(column.end(), {-ray.direction.time * per_time_, -ray.direction.energy * per_energy_, 0});
@@ -102,7 +111,8 @@ class Relaxation::Master {
     const double time = relaxation.least_time_;
     const double energy = problem.fixed_energy + relaxation.idle_power_ * time;
     std::vector<double> rows(devices_, (time - problem.start - problem.join) * per_time_);
-    rows.insert(rows.end(), {(ray.origin.time - time) * per_time_, (ray.origin.energy - energy) * per_energy_, 1});
+    const double time_left = ray.direction.time > 0 ? ray.origin.time - time : 0;
+    rows.insert(rows.end(), {time_left * per_time_, (ray.origin.energy - energy) * per_energy_, 1});
     return rows;
   }
 
@@ -133,55 +143,127 @@ Relaxation::Relaxation(const Problem& problem, double least_time)
   }
 }
 
+/// The search for the prices whose cut reaches furthest along a goal's ray.
+class Relaxation::Ascent {
+ public:
+  Ascent(const Relaxation& relaxation, const Goal& goal, const Relaxed& start, const Demand& first, Steps steps)
+      : relaxation_(relaxation),
+        steps_(steps),
+        scale_(scale_of(first)),
+        ray_(ray_of(goal, scale_)),
+        master_(relaxation, ray_, scale_, first),
+        asked_{start.prices},
+        best_(start) {}
+
+  Relaxed run() {
+    constexpr std::size_t kFewDevices = 4;
+    if (best_.prices.device.size() > kFewDevices && ray_.direction.time > 0) follow_demand();
+    follow_master();
+    for (std::size_t index = 0; index < asked_.size(); ++index) {
+      if (const double weight = master_.weight(index); weight > 0)
+        relaxation_.add_shares(asked_[index], weight, best_.shares);
+    }
+    return std::move(best_);
+  }
+
+ private:
+  Point scale_of(const Demand& demand) const {
+    const auto or_one = [](double size) { return size > 0 ? size : 1; };
+    const double busiest = *std::max_element(demand.device_time.begin(), demand.device_time.end());
+    const double time = or_one(std::max(relaxation_.least_time_, busiest));
+    return {time, or_one(relaxation_.problem_.fixed_energy + demand.energy + relaxation_.idle_power_ * time)};
+  }
+
+  /// Only the ratios of prices matter. These would make the whole machine and all the energy worth 1.
+  Prices normalised(const Prices& prices) const {
+    const double worth =
+        std::accumulate(prices.device.begin(), prices.device.end(), 0.0) * scale_.time + prices.energy * scale_.energy;
+    return blend({std::vector<double>(prices.device.size())}, prices, worth > 0 ? 1 / worth : 0);
+  }
+
+  std::int64_t asking_steps() const { return std::ssize(relaxation_.uses_) + 100; }
+
+  Demand ask(const Prices& prices, bool is_remembered) {
+    Demand demand = relaxation_.demand_at(prices);
+    steps_.spend(asking_steps());
+    if (is_remembered) {
+      asked_.push_back(prices);
+      master_.add(demand);
+    }
+    if (const Cut cut = relaxation_.cut_of(prices, demand); ray_.reach(cut) > ray_.reach(best_.cut)) {
+      best_.cut = cut;
+      best_.prices = prices;
+    }
+    return demand;
+  }
+
+  /// Raises the price of what is overused and lowers the rest, by ever smaller factors. With many devices this gets
+  /// close much sooner than the master would.
+  void follow_demand() {
+    const Problem& problem = relaxation_.problem_;
+    const std::int64_t devices = std::ssize(problem.devices);
+    const std::int64_t rounds = std::min(100 + 5 * devices, steps_.left() * 3 / 4 / asking_steps());
+    const double slots = slot_offsets(problem).back();
+    Prices prices{{}, ray_.direction.energy > 0 ? 1 / scale_.energy : 0};
+    for (const Device& device : problem.devices) prices.device.push_back(device.slots / slots / scale_.time);
+    for (std::int64_t round = 0; round < rounds; ++round) {
+      adjust(prices, ask(prices, rounds - round <= 2 * devices), static_cast<double>(round) / rounds);
+    }
+  }
+
+  /// Keeps the sum of the device prices as it is.
+  void adjust(Prices& prices, const Demand& demand, double progress) const {
+    // Work flocks to the cheaper of two devices, but answers only slowly to the price of energy against time.
+    const double short_stride = 0.5 * std::pow(0.01, progress);
+    const double long_stride = std::pow(0.05, progress);
+    const double mean_use =
+        scale_.time * std::inner_product(prices.device.begin(), prices.device.end(), demand.device_time.begin(), 0.0);
+    double total = 0;
+    for (std::size_t device = 0; device < prices.device.size(); ++device) {
+      prices.device[device] *= std::exp(short_stride * overuse(demand.device_time[device], mean_use));
+      total += prices.device[device];
+    }
+    for (double& price : prices.device) price /= total * scale_.time;
+
+    const Problem& problem = relaxation_.problem_;
+    const Point limit = ray_.at(ray_.reach(best_.cut));
+    const double time = std::max(relaxation_.least_time_, limit.time);
+    const double energy = problem.fixed_energy + demand.energy + relaxation_.idle_power_ * time;
+    const double lean = overuse(energy, limit.energy) - overuse(mean_use, time - problem.start - problem.join);
+    prices.energy = std::min(prices.energy * std::exp(long_stride * lean), 1 / (kGive * scale_.energy));
+  }
+
+  /// The master's prices swing wildly, so this looks only part of the way from the best ones toward them.
+  void follow_master() {
+    constexpr double kBoldness = 0.25;
+    for (double boldness = kBoldness, before = kNever; master_.optimise(steps_);) {
+      const double objective = master_.objective();
+      if (objective - ray_.reach(best_.cut) <= kCloseEnough * std::abs(objective)) return;
+      boldness = objective < before ? kBoldness : std::min(1.0, 1.5 * boldness);
+      before = objective;
+      ask(blend(normalised(best_.prices), normalised(master_.prices()), boldness), true);
+    }
+  }
+
+  const Relaxation& relaxation_;
+  Steps steps_;
+  Point scale_;
+  Ray ray_;
+  Master master_;
+  std::vector<Prices> asked_;  ///< the prices behind each of the master's demands
+  Relaxed best_;
+};
+
 Relaxed Relaxation::solve(const Goal& goal, Steps steps) const {
-  Relaxed best{{}, {std::vector<double>(problem_.devices.size()), 1}, std::vector<double>(uses_.size())};
-  const bool limits_energy = goal.objective != Objective::time || goal.budget;
-  const bool limits_time = goal.objective != Objective::energy || goal.deadline;
-  if (!limits_energy || problem_.devices.size() > kMostPricedDevices) {
-    best.prices.energy = limits_time ? 0 : 1;
-    for (std::size_t device = 0; limits_time && device < problem_.devices.size(); ++device) {
-      best.prices.device[device] = problem_.devices[device].slots;
-    }
-  }
-  const Demand first = demand_at(best.prices);
-  best.cut = cut_of(best.prices, first);
-  if (!limits_time || problem_.devices.size() > kMostPricedDevices || uses_.empty()) {
-    add_shares(best.prices, 1, best.shares);
-    return best;
-  }
-
-  const double busiest = *std::max_element(first.device_time.begin(), first.device_time.end());
-  const auto or_one = [](double size) { return size > 0 ? size : 1; };
-  Point scale{or_one(std::max(least_time_, busiest)), 0};
-  scale.energy = or_one(problem_.fixed_energy + first.energy + idle_power_ * scale.time);
-  const Ray ray = ray_of(goal, scale);
-  Master master(*this, ray, scale, limits_energy, first);
-
-  // The master's prices swing wildly, so look only part of the way from the best ones toward them.
-  constexpr double kBoldness = 0.25;
-  const double unit = best.cut.time * ray.direction.time + best.cut.energy * ray.direction.energy;
-  best.prices = blend(best.prices, {std::vector<double>(problem_.devices.size())}, unit > 0 ? 1 - 1 / unit : 0);
-  std::vector<Prices> asked{best.prices};
-  double reach = ray.reach(best.cut);
-  for (double boldness = kBoldness, before = kNever; master.optimise(steps);) {
-    const double objective = master.objective();
-    if (objective - reach <= kCloseEnough * std::abs(objective)) break;
-    boldness = objective < before ? kBoldness : std::min(1.0, 1.5 * boldness);
-    before = objective;
-    const Prices& prices = asked.emplace_back(blend(best.prices, master.prices(), boldness));
-    const Demand demand = demand_at(prices);
-    steps.spend(std::ssize(uses_) + 100);
-    master.add(demand);
-    if (const Cut cut = cut_of(prices, demand); ray.reach(cut) > reach) {
-      reach = ray.reach(cut);
-      best.cut = cut;
-      best.prices = prices;
-    }
-  }
-  for (std::size_t index = 0; index < asked.size(); ++index) {
-    if (const double weight = master.weight(index); weight > 0) add_shares(asked[index], weight, best.shares);
-  }
-  return best;
+  const bool starts_from_time = goal.objective == Objective::time && !goal.budget;
+  Relaxed start{.prices = {{}, starts_from_time ? 0.0 : 1.0}, .shares = std::vector<double>(uses_.size())};
+  for (const Device& device : problem_.devices) start.prices.device.push_back(starts_from_time ? device.slots : 0);
+  const Demand first = demand_at(start.prices);
+  start.cut = cut_of(start.prices, first);
+  if (problem_.devices.size() <= kMostPricedDevices && !uses_.empty())
+    return Ascent(*this, goal, start, first, steps).run();
+  add_shares(start.prices, 1, start.shares);
+  return start;
 }
 
 std::vector<double> Relaxation::least_costs(const Prices& prices) const {
@@ -217,7 +299,8 @@ Cut Relaxation::cut_of(const Prices& prices, const Demand& demand) const {
   const double all_devices = std::accumulate(prices.device.begin(), prices.device.end(), 0.0);
   Cut cut{all_devices - prices.energy * idle_power_, prices.energy,
           demand.cost + all_devices * (problem_.start + problem_.join) + prices.energy * problem_.fixed_energy};
-  if (cut.time < 0) cut = {0, cut.energy, cut.least - cut.time * least_time_};
+  // Idle power can make a longer run look no worse, or even better; but none is shorter than the least.
+  if (cut.time < 1e-12 * all_devices) cut = {0, cut.energy, cut.least - cut.time * least_time_};
   return cut;
 }
 

@@ -44,6 +44,7 @@ class Relaxation {
 
  private:
   class Master;
+  class Ascent;
 
   /// What a whole job takes on one option.
   struct Use {

@@ -32,6 +32,12 @@ std::span<const Route> Spreader::spread(const Timeline& timeline, int job, std::
   return routes_;
 }
 
+std::span<const Route> Spreader::spread_on(const Timeline& timeline, int job, int option, int lanes) {
+  just_one_.assign(problem_.jobs[job].options.size(), {.chunks = 0});
+  just_one_[option] = {.lanes = lanes};
+  return spread(timeline, job, just_one_);
+}
+
 Route Spreader::place_whole(const Timeline& timeline, int job, std::span<const Allowance> allowances) {
   const Job& work = problem_.jobs[job];
   Route route{.job = job, .items = work.items};

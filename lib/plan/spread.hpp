@@ -27,6 +27,9 @@ class Spreader {
   /// its options, not all of them zero. Where they are too small in all, one is exceeded.
   std::span<const Route> spread(const Timeline& timeline, int job, std::span<const Allowance> allowances);
 
+  /// The same with all its items on one option, in at most `lanes` routes.
+  std::span<const Route> spread_on(const Timeline& timeline, int job, int option, int lanes = Allowance().lanes);
+
   /// Lanes looked at by the last call.
   std::int64_t work() const { return work_; }
 
@@ -56,6 +59,7 @@ class Spreader {
   std::vector<std::int64_t> claimed_;  ///< by slot: the last call that gave it to a lane
   std::int64_t call_ = 0;
   std::int64_t work_ = 0;
+  std::vector<Allowance> just_one_;
   std::vector<int> options_;
   std::vector<Lane> lanes_;  ///< by option; each option's first lane is its earliest, and pays the set-up
   std::vector<std::pair<double, int>> queue_;

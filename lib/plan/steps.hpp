@@ -1,6 +1,7 @@
 // What keeps a search repeatable: work counted in steps, and chance that is the same on every run.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -13,6 +14,7 @@ class Steps {
 
   void spend(std::int64_t steps) { spent_ += steps; }
   bool remain() const { return spent_ < allowed_; }
+  std::int64_t allowed() const { return allowed_; }
   std::int64_t left() const { return allowed_ - spent_; }
   /// From 0 to 1.
   double progress() const { return remain() ? static_cast<double>(spent_) / allowed_ : 1; }
@@ -28,6 +30,10 @@ class Dice {
   /// From 0 up to, but not including, `count`.
   int below(std::size_t count) { return static_cast<int>((next() >> 32) * count >> 32); }
   double fraction() { return static_cast<double>(next() >> 11) * 0x1p-53; }
+  /// With a mean of 1.
+  double exponential() { return -std::log(1 - fraction()); }
+  /// Between the two, each doubling as likely as any other.
+  double magnitude(double low, double high) { return low * std::pow(high / low, fraction()); }
 
  private:
   std::uint64_t next() {
