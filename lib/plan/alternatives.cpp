@@ -37,22 +37,17 @@ class Retimer {
 class Estimator {
  public:
   Estimator(const Problem& problem, const Plan& plan)
-      : problem_(problem), timeline_(problem), powered_(problem.devices.size()), mean_end_(problem.devices.size()) {
+      : problem_(problem), timeline_(problem), mean_end_(problem.devices.size()) {
     timeline_.add_jobs(plan.routes);
     whole_ = {plan.time.value, plan.energy.value};
     std::vector<double> durations(problem.jobs.size());
     for (const Route& route : plan.routes) {
       durations[route.job] = std::max(durations[route.job], route.finish - route.start);
-      const Option& option = problem.jobs[route.job].options[route.option];
-      powered_[option.device] = 1;
-      if (option.holds >= 0) powered_[option.holds] = 1;
     }
     tails_ = tails_of(problem, durations);
-    for (int index = 0; index < std::ssize(powered_); ++index) {
-      const Device& device = problem.devices[index];
-      powered_[index] = powered_[index] || device.always_on;
-      if (powered_[index]) idle_power_ += device.idle_power;
-      for (const double free : timeline_.slots_free(index)) mean_end_[index] += free / device.slots;
+    idle_power_ = idle_power_of(problem, timeline_.powered());
+    for (int device = 0; device < std::ssize(mean_end_); ++device) {
+      for (const double free : timeline_.slots_free(device)) mean_end_[device] += free / problem.devices[device].slots;
     }
   }
 
@@ -71,7 +66,8 @@ class Estimator {
         timeline_.ready(own.front().job, option.device) + spread_time(problem_, job, option) + tails_[own.front().job];
     const double time = std::max(whole_.time, std::max(by_load, by_chain) + problem_.join);
     for (const int device : {option.device, option.holds}) {
-      if (device >= 0 && !powered_[device]) energy += problem_.devices[device].idle_power * time;
+      const bool is_off = device >= 0 && !timeline_.powered()[device] && !problem_.devices[device].always_on;
+      if (is_off) energy += problem_.devices[device].idle_power * time;
     }
     return {time, energy + idle_power_ * (time - whole_.time)};
   }
@@ -81,7 +77,6 @@ class Estimator {
   Timeline timeline_;
   Point whole_;
   double idle_power_ = 0;
-  std::vector<char> powered_;
   std::vector<double> mean_end_;
   std::vector<double> tails_;
 };

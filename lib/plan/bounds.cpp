@@ -49,9 +49,9 @@ double least_given(double least, double own_weight, double other_weight, std::op
 }  // namespace
 
 Bounds::Bounds(const Problem& problem, const Goal& goal, std::int64_t steps) : goal_(goal) {
-  const std::vector<Earliest> earliest = earliest_times(problem);
+  const Paths paths = trace_paths(problem);
   double end = problem.start;
-  for (const Earliest& job : earliest) end = std::max(end, job.finish);
+  for (const Earliest& job : paths.jobs) end = std::max(end, job.finish);
   cuts_.push_back({1, 0, end + problem.join});
 
   const auto solve = [&](const Relaxation& relaxation, const Goal& aim) {
@@ -62,7 +62,8 @@ Bounds::Bounds(const Problem& problem, const Goal& goal, std::int64_t steps) : g
   // Left unaware of the paths, the relaxation balances the devices even where their load is not what binds.
   const Relaxation unordered(problem, problem.start + problem.join);
   Relaxed fastest = solve(unordered, {Objective::time});
-  cuts_.push_back({1, 0, crowded_time(earliest, unordered.least_costs(per_unit_time(fastest.prices))) + problem.join});
+  cuts_.push_back(
+      {1, 0, crowded_time(paths.jobs, unordered.least_costs(per_unit_time(fastest.prices))) + problem.join});
 
   const Relaxation relaxation(problem, least_time());
   Relaxed cheapest = solve(relaxation, {Objective::energy});
@@ -73,6 +74,8 @@ Bounds::Bounds(const Problem& problem, const Goal& goal, std::int64_t steps) : g
     cheapest = solve(relaxation, {Objective::energy, goal.deadline});
   }
 
+  count_haste(Haste(problem, paths));
+
   Objective aim = goal.objective;
   if (rules_out_a_fit()) aim = !goal.budget ? Objective::time : !goal.deadline ? Objective::energy : Objective::margin;
   if (aim == Objective::margin) {
@@ -82,14 +85,22 @@ Bounds::Bounds(const Problem& problem, const Goal& goal, std::int64_t steps) : g
   }
 }
 
+void Bounds::count_haste(const Haste& haste) {
+  cuts_.push_back({0, 1, haste.least_energy(least_time(), kNever)});
+  if (goal_.budget) time_within_budget_ = haste.least_time(*goal_.budget, least_time(goal_.budget));
+  if (goal_.deadline && keeps(least_time(), goal_.deadline)) {
+    energy_within_deadline_ = haste.least_energy(least_time(), *goal_.deadline);
+  }
+}
+
 double Bounds::least_time(std::optional<double> budget) const {
-  double time = 0;
+  double time = budget ? time_within_budget_ : 0;
   for (const Cut& cut : cuts_) time = std::max(time, least_given(cut.least, cut.time, cut.energy, budget));
   return time;
 }
 
 double Bounds::least_energy(std::optional<double> deadline) const {
-  double energy = 0;
+  double energy = deadline ? energy_within_deadline_ : 0;
   for (const Cut& cut : cuts_) energy = std::max(energy, least_given(cut.least, cut.energy, cut.time, deadline));
   return energy;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "plan/goal.hpp"
+#include "plan/haste.hpp"
 #include "plan/relaxation.hpp"
 
 namespace triroute::plan {
@@ -15,6 +16,7 @@ class Bounds {
   /// Each relaxation that it solves is allowed `steps`.
   Bounds(const Problem& problem, const Goal& goal, std::int64_t steps);
 
+  /// Of all plans, or of those that keep the goal's own limit on the other figure.
   double least_time(std::optional<double> budget = {}) const;
   double least_energy(std::optional<double> deadline = {}) const;
 
@@ -26,10 +28,13 @@ class Bounds {
   const Relaxed& guide() const { return guide_; }
 
  private:
+  void count_haste(const Haste& haste);
   double least_ratio() const;
 
   Goal goal_;
   std::vector<Cut> cuts_;
+  double time_within_budget_ = 0;
+  double energy_within_deadline_ = 0;
   Relaxed guide_;
 };
 

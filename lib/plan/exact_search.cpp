@@ -93,7 +93,7 @@ class ExactSearch {
   /// Jobs that share no slot give the same plan in either order, so `tried` ones wait until a rival has been placed.
   void sequence(JobSet placed, JobSet tried) {
     const int depth = std::popcount(placed);
-    if (depth == jobs_) return static_cast<void>(search_.offer(timelines_[depth]));
+    if (depth == jobs_) return search_.offer(timelines_[depth]);
     for (int job = 0; job < jobs_ && steps_.remain(); ++job) {
       if ((placed | tried) & just(job) || needs_[job] & ~placed) continue;
       Timeline& next = timelines_[depth + 1] = timelines_[depth];

@@ -17,6 +17,8 @@ struct Score {
 
   bool fits() const { return excess == 0; }
   bool beats(const Score& other) const;
+  /// As if it were better by this proportion.
+  Score flattered(double by) const { return {excess * (1 - by), first * (1 - by), second, options_used}; }
 };
 
 struct Goal {

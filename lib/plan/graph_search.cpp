@@ -203,10 +203,7 @@ class GraphSearch {
   /// Moves to the trial if it is at most `leeway`, in proportion, worse.
   void consider(double leeway) {
     if (trial_.score.beats(best_.score)) best_ = trial_;
-    Score flattered = trial_.score;
-    flattered.excess *= 1 - leeway;
-    flattered.first *= 1 - leeway;
-    if (!current_.score.beats(flattered)) std::swap(current_, trial_);
+    if (!current_.score.beats(trial_.score.flattered(std::min(leeway, 0.5)))) std::swap(current_, trial_);
   }
 
   void offer(const Candidate& candidate) {

@@ -16,6 +16,10 @@ inline constexpr double kRounding = 1e-9;
 
 inline std::int64_t divide_up(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
 
+inline bool has_edges(const Problem& problem) {
+  return std::any_of(problem.jobs.begin(), problem.jobs.end(), [](const Job& job) { return !job.needs.empty(); });
+}
+
 inline std::int64_t chunks_of(const Job& job) { return job.items <= job.grain ? 1 : divide_up(job.items, job.grain); }
 
 /// The whole job on one lane.
@@ -31,6 +35,13 @@ inline int lanes_of(const Problem& problem, const Job& job, const Option& option
     if (limit > 0) lanes = std::min(lanes, limit);
   }
   return lanes;
+}
+
+/// The most routes that the job could use on any one of its options.
+inline int most_lanes(const Problem& problem, const Job& job) {
+  int lanes = 1;
+  for (const Option& option : job.options) lanes = std::max(lanes, lanes_of(problem, job, option));
+  return static_cast<int>(std::min<std::int64_t>(lanes, chunks_of(job)));
 }
 
 /// The whole job on all of the option's lanes.
@@ -56,6 +67,12 @@ inline std::vector<int> slot_offsets(const Problem& problem) {
 inline std::vector<int> option_offsets(const Problem& problem) {
   return offsets_of(problem.jobs, [](const Job& job) { return job.options.size(); });
 }
+
+/// By device: whether it draws its idle power in every plan.
+std::vector<char> surely_powered(const Problem& problem);
+
+/// The idle power of the devices that `powered` marks.
+double idle_power_of(const Problem& problem, const std::vector<char>& powered);
 
 /// By job: the longest chain of `durations` among the jobs that wait for it.
 std::vector<double> tails_of(const Problem& problem, const std::vector<double>& durations);

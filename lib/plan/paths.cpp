@@ -1,6 +1,7 @@
 #include "plan/paths.hpp"
 
 #include <cmath>
+#include <span>
 
 #include "plan/model.hpp"
 
@@ -9,26 +10,41 @@ namespace {
 
 /// The soonest that a job can be done, by where it runs.
 struct Soonest {
-  double finish = kNever;
-  int device = -1;            ///< where that is; -1 for a job that could be on several at once
-  double elsewhere = kNever;  ///< on any other
+  double alone = kNever;      ///< on any one device
+  int device = -1;            ///< where that is
+  double elsewhere = kNever;  ///< on any other one
+  double finish = kNever;     ///< on as many as it likes
   double first_item = kNever;
+  double first_route = kNever;
 
   void offer(double time, int where) {
-    if (where != device) elsewhere = std::min(elsewhere, std::max(time, finish));
-    if (time >= finish) return;
-    finish = time;
+    if (where != device) elsewhere = std::min(elsewhere, std::max(time, alone));
+    if (time >= alone) return;
+    alone = finish = first_route = time;
     device = where;
   }
 
-  /// When its results can be on `where`.
+  /// When its results can be on `where`: either all were made there, or some route's had to travel.
   double on(int where, double transfer) const {
-    return device < 0 || device == where ? finish : std::min(elsewhere, finish + transfer);
+    return std::max(finish, std::min(device == where ? alone : elsewhere, first_route + transfer));
   }
 };
 
+/// The least time from the start of an option's first item to the end of its last, if it takes them all.
+double least_work(const Problem& problem, const Job& job, const Option& option) {
+  return divide_up(job.items, lanes_of(problem, job, option)) * option.time;
+}
+
+bool can_use_several_options(const Job& job) { return job.items > 1 && job.max_lanes != 1 && job.options.size() > 1; }
+
 /// A lower bound on when the job's items are done, where each option can begin on them at its time in `begins`.
-double divided_finish(const Problem& problem, const Job& job, const std::vector<double>& begins, double alone) {
+double least_finish(const Problem& problem, const Job& job, std::span<const double> begins) {
+  double alone = kNever;
+  for (std::size_t index = 0; index < begins.size(); ++index) {
+    alone = std::min(alone, begins[index] + least_work(problem, job, job.options[index]));
+  }
+  if (!can_use_several_options(job)) return alone;
+
   std::vector<double> by_device(problem.devices.size());
   const auto done_by = [&](double time) {
     double items = 0;
@@ -54,60 +70,69 @@ double divided_finish(const Problem& problem, const Job& job, const std::vector<
   return low;
 }
 
-/// The least time from the start of an option's first item to the end of its last, if it takes them all.
-double least_work(const Problem& problem, const Job& job, const Option& option) {
-  return divide_up(job.items, lanes_of(problem, job, option)) * option.time;
+bool holds_devices(const Job& job) {
+  return std::any_of(job.options.begin(), job.options.end(), [](const Option& option) { return option.holds >= 0; });
 }
 
-bool spans_devices(const Job& job) {
-  const auto is_elsewhere = [&](const Option& option) { return option.device != job.options.front().device; };
-  return std::any_of(job.options.begin(), job.options.end(), is_elsewhere);
+/// The last item to come down a stream still has to be run, though a split job may do that wherever it was made.
+double drained(const Job& job, const std::vector<Soonest>& before) {
+  double quickest = kNever;
+  for (const Option& option : job.options) quickest = std::min(quickest, option.time);
+  double time = 0;
+  for (const Edge& edge : job.needs) time = std::max(time, before[edge.from].finish + quickest);
+  return time;
+}
+
+/// Follows the edges forward to one more job, and adds it to `paths`.
+Soonest reach(const Problem& problem, const Job& job, const std::vector<Soonest>& before, Paths& paths) {
+  Soonest own;
+  double start = kNever;
+  for (const Option& option : job.options) {
+    double ready = problem.start;
+    double first_fed = 0;
+    double last_fed = 0;
+    for (const Edge& edge : job.needs) {
+      double& wait = edge.streamed ? last_fed : ready;
+      wait = std::max(wait, before[edge.from].on(option.device, edge.transfer));
+      if (edge.streamed) first_fed = std::max(first_fed, before[edge.from].first_item);
+    }
+    const double item_time = job.items > 0 ? option.time : 0;
+    const double begin = paths.begins.emplace_back(std::max(ready + option.setup, first_fed));
+    own.offer(std::max(begin + least_work(problem, job, option), last_fed + item_time), option.device);
+    own.first_item = std::min(own.first_item, begin + item_time);
+    start = std::min(start, ready);
+  }
+  if (can_use_several_options(job)) {
+    const auto begins = std::span(paths.begins).last(job.options.size());
+    own.finish = std::max(least_finish(problem, job, begins), drained(job, before));
+    own.first_route = own.first_item;
+    if (holds_devices(job)) own.alone = own.elsewhere = own.finish;  // several of its options can share a device
+  }
+  paths.jobs.push_back({start, own.finish});
+  return own;
 }
 
 }  // namespace
 
-std::vector<Earliest> earliest_times(const Problem& problem) {
-  std::vector<Earliest> times(problem.jobs.size(), {kNever});
-  std::vector<Soonest> soonest(problem.jobs.size());
-  std::vector<double> durations(problem.jobs.size(), kNever);
-  std::vector<double> begins;
-  for (std::size_t index = 0; index < times.size(); ++index) {
+Paths trace_paths(const Problem& problem) {
+  Paths paths;
+  std::vector<Soonest> soonest;
+  soonest.reserve(problem.jobs.size());
+  for (const Job& job : problem.jobs) soonest.push_back(reach(problem, job, soonest, paths));
+
+  std::vector<double> setups;
+  for (std::size_t index = problem.jobs.size(); index-- > 0;) {
     const Job& job = problem.jobs[index];
-    Soonest& own = soonest[index];
-    double drained = kNever;  // the last item to come down a stream still has to be run
-    begins.clear();
-    for (const Option& option : job.options) {
-      double ready = problem.start;
-      double first_fed = 0;
-      double last_fed = 0;
-      for (const Edge& edge : job.needs) {
-        double& wait = edge.streamed ? last_fed : ready;
-        wait = std::max(wait, soonest[edge.from].on(option.device, edge.transfer));
-        if (edge.streamed) first_fed = std::max(first_fed, soonest[edge.from].first_item);
-      }
-      const double item_time = job.items > 0 ? option.time : 0;
-      const double begin = begins.emplace_back(std::max(ready + option.setup, first_fed));
-      const double work = least_work(problem, job, option);
-      own.offer(std::max(begin + work, last_fed + item_time), option.device);
-      own.first_item = std::min(own.first_item, begin + item_time);
-      drained = std::min(drained, last_fed + item_time);
-      times[index].start = std::min(times[index].start, ready);
-      durations[index] = std::min(durations[index], option.setup + work);
-    }
-    if (job.items > 1 && job.max_lanes != 1 && job.options.size() > 1) {
-      const double finish = std::max(drained, divided_finish(problem, job, begins, own.finish));
-      own = {finish, spans_devices(job) ? -1 : own.device, kNever, own.first_item};
-      durations[index] = 0;
-    }
-    times[index].finish = own.finish;
-  }
-  for (std::size_t index = times.size(); index-- > 0;) {
-    for (const Edge& edge : problem.jobs[index].needs) {
-      const double after = times[index].after + (edge.streamed ? 0 : durations[index]);
-      times[edge.from].after = std::max(times[edge.from].after, after);
+    if (job.needs.empty()) continue;
+    setups.clear();
+    for (const Option& option : job.options) setups.push_back(option.setup);
+    const double duration = least_finish(problem, job, setups);
+    for (const Edge& edge : job.needs) {
+      double& after = paths.jobs[edge.from].after;
+      after = std::max(after, paths.jobs[index].after + (edge.streamed ? 0 : duration));
     }
   }
-  return times;
+  return paths;
 }
 
 }  // namespace triroute::plan

@@ -14,6 +14,11 @@ struct Earliest {
   double after = 0;   ///< and the jobs that wait for it then need this long
 };
 
-std::vector<Earliest> earliest_times(const Problem& problem);
+struct Paths {
+  std::vector<Earliest> jobs;
+  std::vector<double> begins;  ///< by option, numbered as in `option_offsets`: no item of it starts sooner
+};
+
+Paths trace_paths(const Problem& problem);
 
 }  // namespace triroute::plan

@@ -63,7 +63,38 @@ void Recipe::allow(int job, int option, std::int64_t chunks) {
 }
 
 void Recipe::limit_lanes(int job, int lanes) {
-  for (int option = 0; option < static_cast<int>(count(job)); ++option) at(job, option).lanes = std::max(lanes, 1);
+  const int limit = lanes < most_lanes(*problem_, problem_->jobs[job]) ? lanes : Allowance().lanes;
+  for (int option = 0; option < static_cast<int>(count(job)); ++option) at(job, option).lanes = limit;
+}
+
+bool Recipe::is_narrowed() const {
+  return std::any_of(allowances_.begin(), allowances_.end(),
+                     [](Allowance each) { return each.lanes < Allowance().lanes; });
+}
+
+void Recipe::avoid(int device) {
+  for (int job = 0; job < std::ssize(order_); ++job) {
+    const std::vector<Option>& options = problem_->jobs[job].options;
+    for (int option = 0; option < std::ssize(options); ++option) {
+      const bool is_there = options[option].device == device || options[option].holds == device;
+      if (is_there && at(job, option).chunks > 0) allow(job, option, 0);
+    }
+  }
+}
+
+void Recipe::gather(int device) {
+  for (int job = 0; job < std::ssize(order_); ++job) {
+    open_only(job, [&](int option) { return problem_->jobs[job].options[option].device == device; });
+  }
+}
+
+void Recipe::imitate(std::span<const Route> routes) {
+  note_shares(routes);
+  order_.clear();
+  for (; !routes.empty(); routes = routes.subspan(first_job_of(routes).size())) {
+    const int job = order_.emplace_back(routes.front().job);
+    open_only(job, [&](int option) { return share(job, option) > 0; });
+  }
 }
 
 void Recipe::move(int job, int place) {

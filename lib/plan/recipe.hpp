@@ -40,6 +40,13 @@ class Recipe {
   /// Changes it and nothing else.
   void cap(int job, int option, std::int64_t chunks) { at(job, option).chunks = chunks; }
   void limit_lanes(int job, int lanes);
+  bool is_narrowed() const;
+  /// Takes off the device every job that can do without it.
+  void avoid(int device);
+  /// Puts on it every job that can run there.
+  void gather(int device);
+  /// Takes a plan's order and options.
+  void imitate(std::span<const Route> routes);
 
   /// Moves a job toward a place in the order, taking along the jobs that its edges would otherwise cross.
   void move(int job, int place);

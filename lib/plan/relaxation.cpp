@@ -51,19 +51,6 @@ Prices blend(const Prices& from, const Prices& to, double part) {
   return prices;
 }
 
-std::vector<char> surely_powered(const Problem& problem) {
-  std::vector<char> powered;
-  powered.reserve(problem.devices.size());
-  for (const Device& device : problem.devices) powered.push_back(device.always_on);
-  for (const Job& job : problem.jobs) {
-    for (const int device : {job.options.front().device, job.options.front().holds}) {
-      const auto needs_it = [&](const Option& option) { return option.device == device || option.holds == device; };
-      if (device >= 0 && std::all_of(job.options.begin(), job.options.end(), needs_it)) powered[device] = 1;
-    }
-  }
-  return powered;
-}
-
 }  // namespace
 
 /// The best mixture of the demands seen so far. Its rows are the devices, the run's time, its energy, and the sum of
@@ -126,9 +113,7 @@ class Relaxation::Master {
 Relaxation::Relaxation(const Problem& problem, double least_time)
     : problem_(problem), least_time_(least_time), first_option_(option_offsets(problem)) {
   const std::vector<char> powered = surely_powered(problem);
-  for (std::size_t device = 0; device < powered.size(); ++device) {
-    if (powered[device]) idle_power_ += problem.devices[device].idle_power;
-  }
+  idle_power_ = idle_power_of(problem, powered);
   // Any other device draws its idle power for at least as long as it is busy.
   const auto extra_power = [&](int device) { return powered[device] ? 0 : problem.devices[device].idle_power; };
   uses_.reserve(first_option_.back());
@@ -256,14 +241,18 @@ class Relaxation::Ascent {
 
 Relaxed Relaxation::solve(const Goal& goal, Steps steps) const {
   const bool starts_from_time = goal.objective == Objective::time && !goal.budget;
-  Relaxed start{.prices = {{}, starts_from_time ? 0.0 : 1.0}, .shares = std::vector<double>(uses_.size())};
-  for (const Device& device : problem_.devices) start.prices.device.push_back(starts_from_time ? device.slots : 0);
-  const Demand first = demand_at(start.prices);
-  start.cut = cut_of(start.prices, first);
-  if (problem_.devices.size() <= kMostPricedDevices && !uses_.empty())
-    return Ascent(*this, goal, start, first, steps).run();
-  add_shares(start.prices, 1, start.shares);
-  return start;
+  Relaxed best{.prices = {{}, starts_from_time ? 0.0 : 1.0}, .shares = std::vector<double>(uses_.size())};
+  for (const Device& device : problem_.devices) best.prices.device.push_back(starts_from_time ? device.slots : 0);
+  const Demand first = demand_at(best.prices);
+  best.cut = cut_of(best.prices, first);
+  if (problem_.devices.size() <= kMostPricedDevices && !uses_.empty()) {
+    best = Ascent(*this, goal, best, first, steps).run();
+  } else {
+    add_shares(best.prices, 1, best.shares);
+  }
+  best.costs.reserve(uses_.size());
+  for (const Use& use : uses_) best.costs.push_back(use.cost(best.prices));
+  return best;
 }
 
 std::vector<double> Relaxation::least_costs(const Prices& prices) const {

@@ -29,6 +29,7 @@ struct Relaxed {
   Cut cut;
   Prices prices;
   std::vector<double> shares;  ///< by option, numbered as in `option_offsets`: its part of its job's items
+  std::vector<double> costs;   ///< by option: what its whole job would pay there, at these prices
 };
 
 class Relaxation {

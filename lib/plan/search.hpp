@@ -27,20 +27,17 @@ class Search {
     offer(timeline_);
   }
 
-  /// The same for a timeline that has every job on it. Returns its score.
-  Score offer(const Timeline& timeline) {
+  /// The same for a timeline that has every job on it.
+  void offer(const Timeline& timeline) {
     const Score score = goal.score(timeline.point(), timeline.options_used());
-    if (routes_.empty() || score.beats(score_)) {
-      score_ = score;
-      routes_ = timeline.routes();
-    }
-    return score;
+    if (!routes_.empty() && !score.beats(score_)) return;
+    score_ = score;
+    routes_ = timeline.routes();
   }
 
   const std::vector<Route>& routes() const { return routes_; }
   const Score& score() const { return score_; }
   bool is_good_enough(const Score& score) const { return bounds.gap(score) <= tolerance_; }
-  bool is_settled() const { return !routes_.empty() && is_good_enough(score_); }
 
  private:
   double tolerance_;

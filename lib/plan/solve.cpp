@@ -18,59 +18,44 @@ struct Stint {
   double tolerance;
 };
 
-/// Whether the exact search is promised to finish. Wide lanes on many slots have too many places to stand.
+/// Whether the exact search is promised to finish.
 bool is_tiny(const Problem& problem) {
-  const auto has_few_places = [&](const Job& job) {
-    return std::all_of(job.options.begin(), job.options.end(), [&](const Option& option) {
-      return option.width == 1 || problem.devices[option.device].slots <= 4;
-    });
-  };
-  return problem.jobs.size() <= 8 && problem.devices.size() <= 3 &&
-         std::all_of(problem.jobs.begin(), problem.jobs.end(), has_few_places);
+  return problem.jobs.size() <= 8 && problem.devices.size() <= 3 && suits_tasks(problem);
 }
 
 Stint stint_of(const Problem& problem, Effort effort) {
-  constexpr std::int64_t kToFinish = 200'000'000;  // seldom is a thousandth of it needed
+  constexpr std::int64_t kToFinish = 200'000'000;  // a hundredth of it is seldom needed
   const std::int64_t jobs = std::ssize(problem.jobs);
   const std::int64_t options = option_offsets(problem).back();
   if (effort == Effort::quick) return {50'000 + 300 * jobs, 20'000 + 20 * options, 500'000, 1e-2};
   if (effort == Effort::normal) {
-    const std::int64_t search = 250'000 + 15'000 * std::min<std::int64_t>(jobs, 1000) + 1000 * jobs;
-    return {search, search / 8 + 30 * options, is_tiny(problem) ? kToFinish : search / 2, 1e-3};
+    const std::int64_t search = 330'000 + 15'000 * std::min<std::int64_t>(jobs, 1000) + 1000 * jobs;
+    return {search, search / 8 + 30 * options, is_tiny(problem) ? kToFinish : 1'000'000, 1e-3};
   }
   const std::int64_t search = 450'000'000 + 3000 * jobs;
   return {search, search / 40 + 100 * options, is_tiny(problem) ? kToFinish : search / 8, 1e-6};
 }
 
-/// Whether searching with every job left whole is likely to give the best plan.
-bool is_mostly_whole(const Search& search) {
-  const Problem& problem = search.problem;
-  const double brief = (search.bounds.least_time() - problem.start - problem.join) / 8;
-  return suits_tasks(problem) && std::all_of(problem.jobs.begin(), problem.jobs.end(), [&](const Job& job) {
-           const auto is_brief = [&](const Option& option) { return whole_time(job, option) < brief; };
-           return chunks_of(job) == 1 || job.max_lanes == 1 ||
-                  std::any_of(job.options.begin(), job.options.end(), is_brief);
-         });
+/// The part of the steps that goes to searching with every job left whole.
+double part_for_tasks(const Problem& problem) {
+  if (!suits_tasks(problem)) return 0;
+  const auto is_whole = [](const Job& job) { return chunks_of(job) == 1 || job.max_lanes == 1; };
+  if (std::all_of(problem.jobs.begin(), problem.jobs.end(), is_whole)) return 1;
+  return std::ssize(problem.jobs) >= std::max(8, slot_offsets(problem).back()) ? 0.5 : 0;
 }
 
 /// True if the best plan is proved to be the best there is.
 bool run_searches(Search& search, const Stint& stint) {
   const Problem& problem = search.problem;
   if (problem.jobs.empty()) return true;
-  const bool as_tasks = is_mostly_whole(search);
-  // Ahead of the searches for tasks, the list search only has to find a start and the devices worth switching on.
-  const std::int64_t warm_up =
-      std::min<std::int64_t>(stint.search / 20, 1000 * std::int64_t{option_offsets(problem).back()});
-  const bool is_warm_up = as_tasks || suits_exact_search(problem);
-  search_lists(search, Steps(is_warm_up ? warm_up : stint.search));
-  if (suits_exact_search(problem) && search_exactly(search, Steps(stint.exact))) return true;
-  if (as_tasks) {
-    const auto has_edges = [](const Job& job) { return !job.needs.empty(); };
-    const bool is_graph = std::any_of(problem.jobs.begin(), problem.jobs.end(), has_edges);
-    (is_graph ? search_graph : search_loads)(search, Tasks(search), Steps(stint.search));
-  } else if (is_warm_up) {
-    search_lists(search, Steps(stint.search));
+  const auto task_steps = static_cast<std::int64_t>(part_for_tasks(problem) * stint.search);
+  if (task_steps > 0 || suits_exact_search(problem)) {
+    // The other searches need a plan to beat, and to be told which devices are worth switching on.
+    search_lists(search, Steps(std::min(stint.search / 20, 1000 * std::int64_t{option_offsets(problem).back()})));
   }
+  if (suits_exact_search(problem) && search_exactly(search, Steps(stint.exact))) return true;
+  if (task_steps > 0) (has_edges(problem) ? search_graph : search_loads)(search, Tasks(search), Steps(task_steps));
+  if (task_steps < stint.search) search_lists(search, Steps(stint.search - task_steps));
   return false;
 }
 

@@ -15,18 +15,16 @@ Tasks::Tasks(const Search& search) : problem_(search.problem), first_way_{0} {
   for (std::size_t index = 0; index < usable.size(); ++index) {
     const Device& device = problem_.devices[index];
     if (device.always_on || device.idle_power == 0) usable[index] = 1;
-    if (usable[index]) idle_power_ += device.idle_power;
   }
+  idle_power_ = idle_power_of(problem_, usable);
   const Relaxed& guide = search.bounds.guide();
   std::vector<double> loads(usable.size());
-  auto share = guide.shares.begin();
+  std::size_t numbered = 0;
   for (const Job& job : problem_.jobs) {
-    for (int index = 0; index < std::ssize(job.options); ++index) {
+    for (int index = 0; index < std::ssize(job.options); ++index, ++numbered) {
       const Option& option = job.options[index];
-      Way way{index, option.device, whole_time(job, option), whole_energy(job, option)};
-      const double device_time = way.time / problem_.devices[way.device].slots;
-      way.price = guide.prices.device[way.device] * device_time + guide.prices.energy * way.energy;
-      loads[way.device] += *share++ * device_time;
+      const Way way{index, option.device, whole_time(job, option), whole_energy(job, option), guide.costs[numbered]};
+      loads[way.device] += guide.shares[numbered] * way.time / problem_.devices[way.device].slots;
       if (usable[way.device]) ways_.push_back(way);
     }
     first_way_.push_back(static_cast<int>(ways_.size()));

@@ -101,12 +101,8 @@ std::span<const double> Timeline::slots_free(int device) const {
 }
 
 Point Timeline::point() const {
-  Point point{end_ + problem_->join, energy_};
-  for (std::size_t index = 0; index < powered_.size(); ++index) {
-    const Device& device = problem_->devices[index];
-    if (powered_[index] || device.always_on) point.energy += device.idle_power * point.time;
-  }
-  return point;
+  const double time = end_ + problem_->join;
+  return {time, energy_ + idle_power_of(*problem_, powered_) * time};
 }
 
 double Timeline::stream_transfer(const Edge& edge, int device) const {

@@ -33,6 +33,8 @@ class Timeline {
 
   const std::vector<Route>& routes() const { return routes_; }
   Point point() const;
+  /// By device: whether it has been given work.
+  const std::vector<char>& powered() const { return powered_; }
   int options_used() const { return options_used_; }
 
  private:

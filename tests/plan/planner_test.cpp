@@ -129,6 +129,24 @@ TEST_CASE("a pipeline on all of a CPU's cores takes its work over the cores") {
   CHECK(make_plan(problem, Effort::normal).time.value == Approx(items * 0.004 / cores).epsilon(0.01));
 }
 
+TEST_CASE("jobs are spread over every core unless holding one back really gains") {
+  Problem problem{.devices = {{.slots = 2}}};
+  problem.jobs = {{.items = 1001, .options = {{.time = 1}}}, {.items = 1001, .options = {{.time = 1}}}};
+  CHECK(sound_plan(problem).routes.size() == 4);
+  for (Job& job : problem.jobs) job.options[0].setup = 100;
+  CHECK(sound_plan(problem).time.value == 1101);
+}
+
+TEST_CASE("a set-up that cannot be paid in time proves that a budget cannot be kept") {
+  Problem problem = fast_or_frugal();
+  problem.devices[1].slots = 64;
+  problem.jobs[0].options[1].setup = 2;
+  problem.energy_budget = 55;
+  CHECK(sound_plan(problem).time.lower_bound > 2);
+  problem.deadline = 1.9;
+  CHECK(sound_plan(problem).fit == Fit::infeasible);
+}
+
 TEST_CASE("a pipeline over two devices goes at the pace of the slower") {
   const std::int64_t items = GENERATE(1000, 1'000'000);
   const Problem problem{.devices = {{}, {}},

@@ -47,7 +47,7 @@ void check_optimal(const Shape& shape, unsigned seeds) {
     for (int round = 0; round < 6; ++round) {
       CAPTURE(seed, round);
       maker.set_targets(problem, points[maker.between(0, static_cast<int>(points.size()) - 1)]);
-      const Plan plan = make_plan(problem, Effort::normal);
+      const Plan plan = make_plan(problem, shape.lanes ? Effort::best : Effort::normal);
       REQUIRE(fault_in(problem, plan).empty());
       check_bounds(problem, plan, points);
       if (optimum(problem, points) < kInfinity) {
