@@ -13,7 +13,7 @@ constexpr std::int64_t kMostRetimedRoutes = 100'000;
 class Retimer {
  public:
   Retimer(const Problem& problem, const Plan& plan)
-      : problem_(problem), routes_(plan.routes), timeline_(problem, Timeline::Streams::replayed), spreader_(problem) {}
+      : routes_(plan.routes), timeline_(problem, Timeline::Streams::replayed), spreader_(problem) {}
 
   Point moved(std::span<const Route> own, int option) {
     const int job = own.front().job;
@@ -26,7 +26,6 @@ class Retimer {
   }
 
  private:
-  const Problem& problem_;
   std::span<const Route> routes_;
   Timeline timeline_;
   Spreader spreader_;
@@ -82,7 +81,7 @@ class Estimator {
 };
 
 template <typename Judge>
-std::vector<std::vector<Point>> judge_each(const Problem& problem, const Plan& plan, Judge judge) {
+std::vector<std::vector<Point>> judge_each(const Problem& problem, const Plan& plan, Judge&& judge) {
   std::vector<std::vector<Point>> points(problem.jobs.size());
   for (std::span<const Route> rest = plan.routes; !rest.empty();) {
     const auto own = first_job_of(rest);

@@ -129,7 +129,8 @@ class GraphSearch {
     const Schedule& schedule = trial_.schedule;
     trial_.score = search_.goal.score(tasks_.point(schedule.end * sweeper_.tick(), schedule.energy));
     keyed_.clear();
-    for (auto task = order.rbegin(); task != order.rend(); ++task) keyed_.emplace_back(-schedule.finish[*task], *task);
+    for (const int task : order) keyed_.emplace_back(-schedule.finish[task], task);
+    std::reverse(keyed_.begin(), keyed_.end());
     sort_keyed(trial_.last_first);
     steps_.spend(sweeper_.collect_work() + 40);
   }

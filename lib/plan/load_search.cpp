@@ -7,13 +7,12 @@ namespace {
 
 using Entry = Shortlist::Entry;
 
-// Prices and penalties are in proportion to the relaxation's price of a slot, and heat to that of a close call.
+// Prices and penalties are in proportion to the relaxation's price of a slot.
 constexpr double kPriceWhenSaving = 0.75;
-constexpr double kMeltedPenalty = 0.25;
 constexpr double kStiffestPenalty = 10;
 constexpr double kUsuallyOverloaded = 1.5;  ///< slots, at any one time
-constexpr double kFirstHeat = 0.7;
-constexpr double kCooling = 0.25;  ///< over a cycle
+constexpr double kAimAhead = 0.05;          ///< of the gap between the best plan and the bound
+constexpr double kCooling = 0.25;           ///< over a cycle
 
 struct Slot {
   double load = 0;
@@ -81,9 +80,12 @@ class LoadSearch {
       const Entry entry = entry_of(route.job, tasks_.way_of(route));
       put({entry, first_slot_[entry.device] + route.slot});
     }
-    set_prices();
+    // How far to melt it depends on the problem, so each cycle draws its own way.
+    set_prices(dice_.magnitude(0.04, 0.5));
+    const double first_heat = dice_.magnitude(0.3, 2) * shortlist_.close_call();
     while (steps_.remain() && is_worth_going_on()) {
-      adapt();
+      heat_ = std::min(first_heat, most_heat_) * std::pow(kCooling, steps_.progress());
+      adapt_prices();
       for (int move = 0; move < kMovesInARound; ++move) try_move(pick_entry());
     }
   }
@@ -95,7 +97,7 @@ class LoadSearch {
     const double gap = could_fit ? 0.02 : search_.bounds.gap(best_score_);
     Point limit =
         could_fit ? Point{goal.deadline.value_or(kNever), goal.budget.value_or(kNever)} : goal.ceiling(best_score_);
-    if (!saves_energy_ && !could_fit) limit.time *= 1 - 0.1 * gap;
+    if (!saves_energy_ && !could_fit) limit.time *= 1 - kAimAhead * gap;
     if (tasks_.idle_power() > 0 && (saves_energy_ || limit.time == kNever)) {
       // Time itself costs energy; let it account for a part of the gap to the bound.
       const double waste = gap / 3 * search_.bounds.least_energy(goal.deadline);
@@ -106,7 +108,7 @@ class LoadSearch {
     most_heat_ = gap * shortlist_.least_price() / slots_.size();
   }
 
-  void set_prices() {
+  void set_prices(double penalty) {
     const Prices& prices = search_.bounds.guide().prices;
     const double total = shortlist_.least_price() > 0 ? shortlist_.least_price() : 1;
     usual_penalty_ = total / slots_.size() / std::max(capacity_, 1e-100);
@@ -117,12 +119,12 @@ class LoadSearch {
       for (int slot = first_slot_[device]; slot < first_slot_[device + 1]; ++slot) {
         // At the full price, slot time left unused would count for nothing, though it could have saved energy.
         slots_[slot].price = price * (saves_energy_ ? kPriceWhenSaving : 1);
-        slots_[slot].penalty = kMeltedPenalty * (price > 0 ? price : usual_penalty_);
+        slots_[slot].penalty = penalty * (price > 0 ? price : usual_penalty_);
       }
     }
   }
 
-  void adapt() {
+  void adapt_prices() {
     // The shorter the cycle, the sooner the penalties have to bite.
     const double rate = std::clamp(6e5 / steps_.allowed(), 0.1, 0.3);
     const double overloaded_share = kUsuallyOverloaded / (slots_.size() + kUsuallyOverloaded);
@@ -139,7 +141,6 @@ class LoadSearch {
       energy_price_ *= energy_ > energy_allowed_ ? 1 + rate : 1 - rate;
       energy_price_ = std::clamp(energy_price_, usual_energy_price_ / 1000, 4 * usual_energy_price_);
     }
-    heat_ = std::min(shortlist_.close_call(), most_heat_) * kFirstHeat * std::pow(kCooling, steps_.progress());
     steps_.spend(20 + 2 * std::ssize(slots_));
   }
 

@@ -145,8 +145,8 @@ class Relaxation::Ascent {
     if (best_.prices.device.size() > kFewDevices && ray_.direction.time > 0) follow_demand();
     follow_master();
     for (std::size_t index = 0; index < asked_.size(); ++index) {
-      if (const double weight = master_.weight(index); weight > 0)
-        relaxation_.add_shares(asked_[index], weight, best_.shares);
+      const double weight = master_.weight(index);
+      if (weight > 0) relaxation_.add_shares(asked_[index], weight, best_.shares);
     }
     return std::move(best_);
   }

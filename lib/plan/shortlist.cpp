@@ -29,7 +29,7 @@ Shortlist::Shortlist(const Tasks& tasks, int devices, double longest) {
   }
   // Each task's cheapest way has no regret, so these ranks count on from the number of tasks.
   close_call_ = ranked(regrets, tasks.size() + 4 * devices);
-  const double most = ranked(regrets, tasks.size() + tasks.size() / 2 + 10 * devices);
+  const double most = ranked(regrets, tasks.size() + tasks.size() * 3 / 4 + 10 * devices);
   for (int task = 0; task < tasks.size(); ++task) {
     for (int index = tasks.first_way(task); index < tasks.first_way(task + 1); ++index) {
       const Way& way = tasks.way(index);

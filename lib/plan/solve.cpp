@@ -27,9 +27,13 @@ Stint stint_of(const Problem& problem, Effort effort) {
   constexpr std::int64_t kToFinish = 200'000'000;  // a hundredth of it is seldom needed
   const std::int64_t jobs = std::ssize(problem.jobs);
   const std::int64_t options = option_offsets(problem).back();
-  if (effort == Effort::quick) return {50'000 + 300 * jobs, 20'000 + 20 * options, 500'000, 1e-2};
+  const std::int64_t first_jobs = std::min<std::int64_t>(jobs, 1000);
+  if (effort == Effort::quick) {
+    const std::int64_t bound = 20'000 + 50 * std::min<std::int64_t>(options, 20'000) + 20 * options;
+    return {50'000 + 2700 * first_jobs + 300 * jobs, bound, 500'000, 1e-2};
+  }
   if (effort == Effort::normal) {
-    const std::int64_t search = 330'000 + 15'000 * std::min<std::int64_t>(jobs, 1000) + 1000 * jobs;
+    const std::int64_t search = 330'000 + 15'000 * first_jobs + 1000 * jobs;
     return {search, search / 8 + 30 * options, is_tiny(problem) ? kToFinish : 1'000'000, 1e-3};
   }
   const std::int64_t search = 450'000'000 + 3000 * jobs;
