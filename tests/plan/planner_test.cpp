@@ -158,13 +158,14 @@ TEST_CASE("HEFT's own example takes 73") { CHECK(sound_plan(heft_example()).time
 
 TEST_CASE("hundreds of tasks come close to a planted optimum") {
   Problem problem = planted_loads(8, 30, 1000);
-  const Plan fastest = sound_plan(problem);
+  CHECK(sound_plan(problem).time.value < 1010);
+  const Plan fastest = sound_plan(problem, Effort::best);
   CHECK(fastest.time.value < 1003);
   CHECK(fastest.time.lower_bound == Approx(1000).epsilon(1e-3));
 
   problem.objective = Objective::energy;
   problem.deadline = 1005;
-  const Plan cheapest = sound_plan(problem);
+  const Plan cheapest = sound_plan(problem, Effort::best);
   CHECK(cheapest.fit == Fit::fits);
   CHECK(cheapest.energy.value < 8000 * 1.003);
 }
