@@ -87,6 +87,10 @@ Bytes File::read(std::uint64_t offset, std::size_t size) const {
   if (size >= kSmallestMapped && offset + size <= this->size()) {
     if (Bytes mapped = map_range(descriptor_.get(), offset, size); !mapped.empty()) return mapped;
   }
+  return copy(offset, size);
+}
+
+Bytes File::copy(std::uint64_t offset, std::size_t size) const {
   Bytes bytes = Bytes::allocate(size);
   for (std::size_t done = 0; done < size;) {
     const ssize_t got = pread(descriptor_.get(), bytes.data() + done, size - done, offset + done);

@@ -43,6 +43,7 @@ class File {
 
   /// Large ranges are mapped, not copied, and must not be written to.
   Bytes read(std::uint64_t offset, std::size_t size) const;
+  Bytes copy(std::uint64_t offset, std::size_t size) const;
   void write(std::uint64_t offset, std::span<const Bytes> parts) const;
 
   /// Gives a range's disk space back, where the file system can.

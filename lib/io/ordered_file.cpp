@@ -48,7 +48,7 @@ void OrderedFile::write(std::uint64_t offset, const Piece& piece) const {
   constexpr std::uint64_t kBlock = 1 << 19;
   file_.write(offset, piece.parts);
   for (std::uint64_t done = 0; piece.overflow_offset && done < piece.size; done += kBlock) {
-    const Bytes block = overflow_->read(*piece.overflow_offset + done, std::min(kBlock, piece.size - done));
+    const Bytes block = overflow_->copy(*piece.overflow_offset + done, std::min(kBlock, piece.size - done));
     file_.write(offset + done, {&block, 1});
   }
 }

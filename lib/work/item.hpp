@@ -28,6 +28,9 @@ struct Blob {
   Bytes content() const;
 };
 
+/// A new file in `folder` that lasts as long as the blob. Throws Error.
+Blob temporary_blob(const std::string& folder, std::string_view suffix, std::span<const Bytes> content);
+
 /// One item on its way into or out of a job.
 struct Item {
   std::vector<Tensor> tensors;       ///< the operands, or the outputs, in the job's order

@@ -31,10 +31,9 @@ std::string CommandFiles::make(Placeholder placeholder) {
 }
 
 std::string CommandFiles::temporary(std::string_view suffix, std::span<const Bytes> content) {
-  std::string path = unique_path(options_.scratch_folder, suffix);
-  leases_.push_back(remove_later(path));
-  File::create(path).write(0, content);
-  return path;
+  const Blob file = temporary_blob(options_.scratch_folder, suffix, content);
+  leases_.push_back(file.lease);
+  return file.path;
 }
 
 std::string CommandFiles::input_file(std::size_t position) {

@@ -1,0 +1,1 @@
+triroute_layer(exec USES cost plan)

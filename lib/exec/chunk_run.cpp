@@ -1,0 +1,192 @@
+#include "exec/chunk_run.hpp"
+
+#include <algorithm>
+
+#include "exec/result_text.hpp"
+
+namespace triroute::exec {
+
+Runner::ChunkRun::ChunkRun(Runner& runner, const Task& task, Timeline& timeline, Outcome& outcome)
+    : runner_(runner),
+      task_(task),
+      timeline_(timeline),
+      outcome_(outcome),
+      job_(runner.settings_.jobs[task.job]),
+      candidate_(runner.settings_.routing.candidates[task.candidate]),
+      stage_(runner.stages_[task.job]),
+      results_(task.range.count),
+      fates_(task.range.count, Fate::fine),
+      verified_(task.range.count) {}
+
+void Runner::ChunkRun::run() {
+  read();
+  try {
+    compute();
+  } catch (const Error& error) {
+    timeline_.close(Phase::compute);
+    return give_up(Outcome::Status::device_failed, error.what());
+  }
+  if (!verify()) return;
+  inputs_.clear();
+  if (stage_.expectation) compare_with_expected();
+  deliver();
+  count();
+  results_.clear();
+  timeline_.close(Phase::write);
+  // On a virtual clock the host's steps take no time, and a command has nothing to read.
+  constexpr double kNegligible = 0.02;
+  const double least = kNegligible * (outcome_.finish - outcome_.start);
+  std::erase_if(outcome_.spans, [&](const Span& span) { return (span.phase == Phase::read || span.phase == Phase::write) && span.duration <= least; });
+}
+
+void Runner::ChunkRun::read() {
+  Inputs::Parts parts = stage_.inputs->take(task_.range);
+  if (runner_.settings_.routing.jobs[task_.job].candidates.size() > 1) undecoded_ = parts;
+  std::vector<bool> inherited;
+  inputs_ = stage_.inputs->assemble(std::move(parts), inherited);
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (inherited[i]) fates_[i] = Fate::inherited;
+    outcome_.input_bytes += inputs_[i].footprint();
+  }
+  timeline_.close(Phase::read);
+}
+
+void Runner::ChunkRun::compute() {
+  std::vector<std::size_t> pending;
+  pending.reserve(inputs_.size());
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i].ok()) {
+      pending.push_back(i);
+    } else {
+      results_[i].error = inputs_[i].error;
+    }
+  }
+  for (int attempt = 0; attempt <= job_.retries && !pending.empty(); ++attempt) {
+    run_lane(pending);
+    // A check that said no has answered, and is not asked again.
+    std::erase_if(pending, [&](std::size_t i) { return results_[i].ok() || results_[i].failed_check; });
+  }
+}
+
+ItemName Runner::ChunkRun::name_of_item(std::int64_t index) const {
+  ItemName name{.path = job_.naming->name(index)};
+  if (const FileList* files = job_.naming->files()) name.source = files->path(index);
+  if (job_.output) name.output = job_.output->fill(index, name.path, "");
+  return name;
+}
+
+void Runner::ChunkRun::run_lane(const std::vector<std::size_t>& positions) {
+  Route& route = runner_.routes_[task_.candidate];
+  std::unique_ptr<Lane>& lane = route.lanes[task_.lane];
+  if (!lane) {
+    lane = route.program->open_lane(task_.lane);
+    outcome_.one_off += timeline_.close(Phase::setup);
+    if (outcome_.spans.back().duration == 0) outcome_.spans.pop_back();
+  }
+  Chunk chunk;
+  chunk.items.reserve(positions.size());
+  chunk.indices.reserve(positions.size());
+  for (const std::size_t i : positions) {
+    chunk.items.push_back(std::move(inputs_[i]));
+    chunk.indices.push_back(task_.range.first + static_cast<std::int64_t>(i));
+    if (job_.command() != nullptr) chunk.names.push_back(name_of_item(chunk.indices.back()));
+  }
+  ChunkResult result = lane->run(chunk);
+  if (result.items.size() != positions.size()) throw Error("it answered {} items with {}", positions.size(), result.items.size());
+  const double duration = timeline_.close(result.spans, Phase::compute);
+  outcome_.one_off += std::min(result.one_off_time, duration);
+  outcome_.energy += result.energy.value_or(0);
+  outcome_.tally.divergent += result.divergent;
+
+  // Work in this process cannot be cut short, so its timeout is judged afterwards.
+  const double timeout = runner_.settings_.timeouts[task_.job];
+  const bool too_slow = timeout > 0 && duration - result.one_off_time > timeout * positions.size() * (1 + 1e-9);
+  for (std::size_t k = 0; k < positions.size(); ++k) {
+    const Item& input = inputs_[positions[k]] = std::move(chunk.items[k]);
+    Item& item = results_[positions[k]] = std::move(result.items[k]);
+    if (too_slow && item.ok()) item = {.error = "it outlasted its timeout"};
+    if (item.geometry.source_width == 0) item.geometry = input.geometry;
+    if (item.failed_check) fates_[positions[k]] = Fate::wrong;
+  }
+}
+
+bool Runner::ChunkRun::sampled(std::size_t position) const {
+  if (job_.verify == Verify::all) return true;
+  if (!candidate_.verified) return false;
+  if (task_.sampling.all || (task_.sampling.first && position == 0) || (task_.sampling.last && position + 1 == results_.size())) return true;
+  // Narrow arithmetic can overflow on any item, sampled or not.
+  return candidate_.precision > Precision::f32 && !std::ranges::all_of(results_[position].tensors, is_finite);
+}
+
+bool Runner::ChunkRun::verify() {
+  if (!stage_.verifier) return true;
+  std::string imprecise;
+  for (std::size_t i = 0; i < results_.size() && imprecise.empty(); ++i) {
+    if (!results_[i].ok() || !sampled(i)) continue;
+    const std::int64_t index = task_.range.first + static_cast<std::int64_t>(i);
+    verified_[i] = true;
+    std::string how = stage_.verifier->check(inputs_[i], index, results_[i]);
+    if (how.empty()) continue;
+    if (runner_.settings_.layout.candidates[task_.candidate].on_probation) {
+      imprecise = fmt::format("{} does not keep the tolerance: for item {}, {}", name_of(candidate_.precision), job_.naming->name(index), how);
+    }
+    results_[i] = {.error = std::move(how)};
+    fates_[i] = Fate::wrong;
+  }
+  if (std::ranges::count(verified_, true) == 0) return true;
+  const double duration = timeline_.close(Phase::verify);
+  if (job_.verify != Verify::all) outcome_.one_off += duration;
+  if (!imprecise.empty()) give_up(Outcome::Status::imprecise, imprecise);
+  return imprecise.empty();
+}
+
+void Runner::ChunkRun::compare_with_expected() {
+  Expectation& expectation = *stage_.expectation;
+  if (expectation.compares_at_end()) expectation.collect(task_.range, results_);
+  for (std::size_t i = 0; i < results_.size(); ++i) {
+    if (!results_[i].ok()) continue;
+    if (expectation.compares_at_end()) {
+      stage_.unverified += verified_[i] ? 0 : 1;
+      continue;
+    }
+    verified_[i] = true;
+    if (std::string how = expectation.compare(task_.range.first + static_cast<std::int64_t>(i), results_[i]); !how.empty()) {
+      results_[i] = {.error = std::move(how)};
+      fates_[i] = Fate::wrong;
+    }
+  }
+  timeline_.close(Phase::verify);
+}
+
+void Runner::ChunkRun::deliver() {
+  if (stage_.writer) stage_.writer->write(task_.range, results_);
+  for (const auto& [job, operand] : stage_.readers) runner_.stages_[job].inputs->receive(operand, task_.range.first, results_, task_.spill);
+}
+
+void Runner::ChunkRun::count() {
+  Tally& tally = outcome_.tally;
+  tally.verified = std::ranges::count(verified_, true);
+  for (std::size_t i = 0; i < results_.size(); ++i) {
+    const Item& item = results_[i];
+    const std::int64_t index = task_.range.first + static_cast<std::int64_t>(i);
+    outcome_.result_bytes += item.footprint();
+    if (item.ok()) {
+      ++tally.completed;
+      if (job_.ranking.truth.empty()) continue;
+      tally.right_class += std::ranges::count(best_classes(to_doubles(item.tensors.front()), 1), job_.ranking.truth[index]);
+    } else if (fates_[i] == Fate::inherited) {
+      ++tally.upstream;
+    } else {
+      const bool wrong = fates_[i] == Fate::wrong;
+      ++(wrong ? tally.wrong : tally.failed);
+      outcome_.problems.push_back({wrong ? Problem::Kind::wrong : Problem::Kind::error, task_.job, index, task_.candidate, item.error});
+    }
+  }
+}
+
+void Runner::ChunkRun::give_up(Outcome::Status status, std::string_view cause) {
+  runner_.give_up(task_, status, cause, outcome_);
+  if (!undecoded_.empty()) stage_.inputs->give_back(task_.range, std::move(undecoded_));
+}
+
+}  // namespace triroute::exec

@@ -1,0 +1,166 @@
+#include "exec/loop.hpp"
+
+#include <chrono>
+#include <cmath>
+#include <condition_variable>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "io/interrupt.hpp"
+
+namespace triroute::exec {
+namespace {
+
+/// The executor with its record and its planner: what the two loops have in common.
+class Session {
+ public:
+  explicit Session(Run& run) : run_(run), executor_(run.layout, std::move(run.schedule)), recorder_(run.layout) {}
+
+  Executor& executor() { return executor_; }
+
+  void finished(const Task& task, Outcome outcome) {
+    notice_interrupt();
+    // What fails after the run has been stopped failed because of that.
+    if (executor_.stopped()) {
+      outcome.problems.clear();
+      outcome.tally.failed = 0;
+    }
+    recorder_.finished(task, outcome);
+    executor_.finished(task, outcome);
+  }
+
+  std::vector<Task> advance(double now) {
+    notice_interrupt();
+    while (executor_.wants_plan()) {
+      if (std::optional<Schedule> schedule = run_.replan(recorder_.record(), now)) {
+        executor_.revise(*std::move(schedule));
+      } else {
+        executor_.stop({});
+      }
+    }
+    std::vector<Task> tasks = executor_.advance(now);
+    for (const Task& task : tasks) recorder_.started(task);
+    if (executor_.stopped() && !std::exchange(cancelled_, true)) run_.performer.cancel();
+    return tasks;
+  }
+
+  void show_progress(double now) {
+    if (run_.show_progress) run_.show_progress(recorder_.record(), now);
+  }
+
+  RunRecord conclude(double now) {
+    RunRecord& record = recorder_.record();
+    record.end = std::max(record.end, now);
+    record.moves = executor_.moves();
+    record.stop_cause = executor_.stop_cause();
+    return std::move(record);
+  }
+
+ private:
+  void notice_interrupt() {
+    if (caught_signal() != 0) executor_.stop(fmt::format("the run was stopped by SIG{}", sigabbrev_np(caught_signal())));
+  }
+
+  Run& run_;
+  Executor executor_;
+  Recorder recorder_;
+  bool cancelled_ = false;
+};
+
+/// A thread that ends a task steps the executor itself and takes the next one, so no chunk waits for a hand-over.
+class ThreadedLoop {
+ public:
+  ThreadedLoop(Run& run, const Clock& clock) : session_(run), performer_(run.performer), clock_(clock) {}
+
+  RunRecord run() {
+    constexpr std::chrono::milliseconds kTick{25};
+    std::unique_lock lock(mutex_);
+    for (step(); !over_; step()) {
+      if (ended_.wait_for(lock, kTick, [&] { return over_; })) break;
+      session_.show_progress(clock_());
+    }
+    lock.unlock();
+    threads_.clear();
+    if (failure_) std::rethrow_exception(failure_);
+    return session_.conclude(clock_());
+  }
+
+ private:
+  void step() {
+    try {
+      for (const Task& task : session_.advance(clock_())) queue_.push_back(task);
+      for (; idle_ < std::ssize(queue_); ++idle_) threads_.emplace_back([this] { serve(); });
+    } catch (const std::exception& exception) {
+      failure_ = std::current_exception();
+      session_.executor().stop(exception.what());
+    }
+    over_ = (session_.executor().in_flight() == 0 && !session_.executor().next_timer()) || threads_.empty();
+    if (over_) ended_.notify_one();
+    if (over_ || queue_.size() > (stepping_thread_is_free_ ? 1U : 0U)) work_.notify_all();
+  }
+
+  void serve() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      work_.wait(lock, [&] { return over_ || !queue_.empty(); });
+      if (over_) return;
+      const Task task = queue_.front();
+      queue_.pop_front();
+      --idle_;
+      lock.unlock();
+      Outcome outcome = performer_.perform(task, clock_);
+      lock.lock();
+      ++idle_;
+      session_.finished(task, std::move(outcome));
+      stepping_thread_is_free_ = true;
+      step();
+      stepping_thread_is_free_ = false;
+    }
+  }
+
+  Session session_;
+  Performer& performer_;
+  const Clock& clock_;
+
+  std::mutex mutex_;
+  std::condition_variable work_;
+  std::condition_variable ended_;
+  std::deque<Task> queue_;
+  int idle_ = 0;
+  bool stepping_thread_is_free_ = false;
+  bool over_ = false;
+  std::exception_ptr failure_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace
+
+RunRecord run_in_real_time(Run run, const Clock& clock) { return ThreadedLoop(run, clock).run(); }
+
+RunRecord run_in_virtual_time(Run run) {
+  Session session(run);
+  Executor& executor = session.executor();
+  std::multimap<double, std::pair<Task, Outcome>> completions;  // Equal times keep their order.
+  double now = 0;
+  const Clock clock = [&] { return now; };
+  while (true) {
+    for (const Task& task : session.advance(now)) {
+      Outcome outcome = run.performer.perform(task, clock);
+      if (std::isfinite(outcome.finish)) completions.emplace(outcome.finish, std::pair(task, std::move(outcome)));
+    }
+    const double next = std::min<double>(executor.next_timer().value_or(INFINITY), completions.empty() ? INFINITY : completions.begin()->first);
+    if (executor.stopped() || std::isinf(next)) break;
+    now = next;
+    while (!completions.empty() && completions.begin()->first == now) {
+      auto [task, outcome] = std::move(completions.extract(completions.begin()).mapped());
+      session.finished(task, std::move(outcome));
+    }
+    session.show_progress(now);
+  }
+  if (executor.in_flight() > 0) executor.stop("a device hung and never answered; give the job a \"timeout\"");
+  return session.conclude(now);
+}
+
+}  // namespace triroute::exec

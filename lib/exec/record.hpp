@@ -1,0 +1,75 @@
+// What happened in a run, in plain values. Its size follows jobs and, within a bound, chunks; never items.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cost/samples.hpp"
+#include "exec/layout.hpp"
+#include "exec/task.hpp"
+
+namespace triroute::exec {
+
+/// A candidate's work on one slot, or on all the slots of a pooled device.
+struct RouteRecord {
+  int candidate = 0;
+  int slot = 0;
+  int lanes = 0;
+  double start = 0;
+  double finish = 0;
+  double busy = 0;  ///< summed over its lanes, without set-up and verification
+  double transfer = 0;
+  double energy = 0;
+  std::int64_t items = 0;
+  std::int64_t fallbacks = 0;
+  Tally tally;
+};
+
+struct TraceSpan {
+  int device = 0;
+  int slot = 0;
+  int candidate = -1;  ///< -1 where it stands for the chunks of several
+  Phase phase = Phase::compute;
+  double start = 0;
+  double duration = 0;
+  double energy = 0;  ///< of its task, on the one span that stands for it
+  Range range;        ///< `first` is that of its first chunk
+  std::int64_t chunks = 1;
+};
+
+struct RunRecord {
+  std::map<std::pair<int, int>, RouteRecord> routes;  ///< by candidate and slot
+  std::vector<Samples> samples;                       ///< by candidate
+  std::vector<bool> dropped;                          ///< by candidate
+  std::vector<Tally> jobs;
+  Tally total;
+  std::vector<TraceSpan> spans;
+  std::vector<Move> moves;
+  std::vector<Problem> problems;
+  std::int64_t problems_left_out = 0;
+  bool command_started = false;
+  std::optional<double> first_item_time;
+  double end = 0;
+  std::optional<std::string> stop_cause;
+};
+
+class Recorder {
+ public:
+  explicit Recorder(const Layout& layout);
+
+  void started(const Task& task);
+  void finished(const Task& task, const Outcome& outcome);
+
+  RunRecord& record() { return record_; }
+
+ private:
+  void add_spans(const Task& task, const Outcome& outcome);
+
+  const Layout& layout_;
+  RunRecord record_;
+  std::map<std::pair<int, int>, std::size_t> open_spans_;  ///< by device and slot
+};
+
+}  // namespace triroute::exec
