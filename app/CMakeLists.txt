@@ -1,0 +1,6 @@
+find_package(CLI11 REQUIRED)
+add_executable(triroute main.cpp command_line.cpp)
+set_target_properties(triroute PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_definitions(triroute PRIVATE TRIROUTE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(triroute PRIVATE triroute_pipeline CLI11::CLI11)
+target_link_options(triroute PRIVATE -Wl,--as-needed)

@@ -98,7 +98,9 @@ void Executor::chunk_finished(const Task& task, const Outcome& outcome) {
   const auto items = static_cast<double>(task.range.count);
   const double duration = std::max(0.0, outcome.finish - outcome.start - outcome.one_off);
   state.completed += task.range.count;
-  if (outcome.tally.completed > 0) {
+  if (outcome.tally.completed == 0) {
+    ++state.fruitless_chunks;
+  } else {
     ++state.chunks;
     state.busy += duration;
     state.largest_chunk = std::max(state.largest_chunk, task.range.count);
@@ -125,12 +127,14 @@ void Executor::job_finished(int job) {
 
 void Executor::review_trials(int job) {
   constexpr int kChunksWanted = 4;
+  constexpr int kMostFruitless = 16;
   constexpr double kLongEnoughAlone = 25;
   for (const int candidate : jobs_[job].candidates) {
     CandidateState& state = candidates_[candidate];
     if (!state.trial) continue;
     const bool timed = (state.chunks >= kChunksWanted && state.busy >= state.trial->seconds) ||
-                       (state.chunks >= 2 && state.busy >= kLongEnoughAlone * state.trial->seconds);
+                       (state.chunks >= 2 && state.busy >= kLongEnoughAlone * state.trial->seconds) ||
+ state.fruitless_chunks > kMostFruitless;
     const bool has_items = !std::ranges::all_of(state.routes, [&](int route) { return spent(route); });
     if (!timed && state.stage != CandidateState::Stage::dropped && (has_items || state.running > 0)) continue;
 

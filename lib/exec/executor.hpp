@@ -15,7 +15,7 @@ namespace triroute::exec {
 
 class Executor {
  public:
-  /// `layout` has to outlive it. Each job's edges name distinct jobs.
+  /// `layout` has to outlive it. No job has the same edge twice.
   Executor(const Layout& layout, Schedule schedule);
 
   /// Replaces the schedule. Items already handed out count against their candidates' new shares.
@@ -56,7 +56,8 @@ class Executor {
     std::int64_t taken = 0;
     std::int64_t completed = 0;
     std::int64_t largest_chunk = 0;
-    int chunks = 0;
+    std::int64_t chunks = 0;
+    std::int64_t fruitless_chunks = 0;  ///< in which every item failed
     double busy = 0;
     double energy = 0;
     std::optional<double> pace;  ///< time for one item, lately

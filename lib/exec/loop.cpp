@@ -34,7 +34,7 @@ class Session {
   std::vector<Task> advance(double now) {
     notice_interrupt();
     while (executor_.wants_plan()) {
-      if (std::optional<Schedule> schedule = run_.replan(recorder_.record(), now)) {
+      if (std::optional<Schedule> schedule = run_.replan(recorder_.record())) {
         executor_.revise(*std::move(schedule));
       } else {
         executor_.stop({});

@@ -25,7 +25,7 @@ struct Run {
   Schedule schedule;
   Performer& performer;
   /// Gives the schedule that follows from what has been seen, or nothing to stop the run.
-  std::function<std::optional<Schedule>(const RunRecord&, double now)> replan;
+  std::function<std::optional<Schedule>(const RunRecord&)> replan;
   std::function<void(const RunRecord&, double now)> show_progress;
 };
 

@@ -1,6 +1,7 @@
 // Does the executor's tasks on the jobs' real data: read, compute, verify, write, hand on.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <mutex>
 

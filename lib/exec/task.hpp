@@ -51,6 +51,8 @@ struct Tally {
   std::int64_t right_class = 0;
   std::int64_t divergent = 0;
 
+  std::int64_t settled() const { return completed + failed + wrong + upstream; }
+
   Tally& operator+=(const Tally& more) {
     completed += more.completed;
     failed += more.failed;

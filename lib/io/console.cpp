@@ -13,7 +13,7 @@ namespace {
 constexpr const char* kClearLine = "\r\x1b[K";
 std::atomic<bool> progress_shown = false;
 
-void put(std::FILE* stream, const std::string& text) {
+void put(std::FILE* stream, std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stream);
   std::fflush(stream);
 }
@@ -21,6 +21,8 @@ void put(std::FILE* stream, const std::string& text) {
 }  // namespace
 
 void print_out(std::string_view text) { put(stdout, printable(text, /*keep_newlines=*/true)); }
+
+void print_data(std::string_view text) { put(stdout, text); }
 
 void print_message(std::string_view text) {
   put(stderr, (progress_shown.exchange(false) ? kClearLine : "") + printable(text, /*keep_newlines=*/true) +

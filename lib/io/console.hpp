@@ -7,6 +7,9 @@ namespace triroute {
 
 void print_out(std::string_view text);
 
+/// To stdout as it is: for JSON, which escapes for itself.
+void print_data(std::string_view text);
+
 /// To stderr, in place of any progress line, and ending in a newline.
 void print_message(std::string_view text);
 

@@ -57,6 +57,21 @@ Descriptor open_to_read(const std::string& path) {
   return descriptor;
 }
 
+std::string read_to_end(int fd, const std::string& path, std::size_t limit) {
+  const auto check_length = [&](std::size_t length) {
+    if (length > limit) throw Error("{} is larger than the limit of {} MiB", path, limit >> 20);
+  };
+  if (struct stat status{}; fstat(fd, &status) == 0) check_length(status.st_size);
+  std::string text;
+  std::array<char, 65536> block;
+  while (const ssize_t got = ::read(fd, block.data(), block.size())) {
+    if (got < 0 && errno != EINTR) throw Error("cannot read {}: {}", path, errno_text());
+    text.append(block.data(), std::max<ssize_t>(got, 0));
+    check_length(text.size());
+  }
+  return text;
+}
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -130,21 +145,9 @@ Bytes read_file(const std::string& path) {
   return file.read(0, file.size());
 }
 
-std::string read_text(const std::string& path, std::size_t limit) {
-  const Descriptor descriptor = open_to_read(path);
-  const auto check_length = [&](std::size_t length) {
-    if (length > limit) throw Error("{} is larger than the limit of {} MiB", path, limit >> 20);
-  };
-  if (struct stat status{}; fstat(descriptor.get(), &status) == 0) check_length(status.st_size);
-  std::string text;
-  std::array<char, 65536> block;
-  while (const ssize_t got = ::read(descriptor.get(), block.data(), block.size())) {
-    if (got < 0 && errno != EINTR) throw Error("cannot read {}: {}", path, errno_text());
-    text.append(block.data(), std::max<ssize_t>(got, 0));
-    check_length(text.size());
-  }
-  return text;
-}
+std::string read_text(const std::string& path, std::size_t limit) { return read_to_end(open_to_read(path).get(), path, limit); }
+
+std::string read_stdin(std::size_t limit) { return read_to_end(STDIN_FILENO, "stdin", limit); }
 
 void replace_file(const std::string& path, std::string_view content) {
   const std::string draft = fmt::format("{}.{}.tmp", path, gettid());

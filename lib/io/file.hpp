@@ -62,6 +62,8 @@ Bytes read_file(const std::string& path);
 /// A whole file, pipe or /proc entry, copied. Throws as soon as it is known to be longer than `limit`.
 std::string read_text(const std::string& path, std::size_t limit = SIZE_MAX);
 
+std::string read_stdin(std::size_t limit);
+
 /// Replaces `path` by rename, so that a reader sees the old content or the new. Makes the folders above it.
 void replace_file(const std::string& path, std::string_view content);
 

@@ -81,15 +81,6 @@ PowerTable read_power(const Node& node) {
   return table;
 }
 
-/// The file may hold the block itself, or `{"power": block}` as it would stand in a manifest.
-PowerTable read_power_file(const std::string& path) {
-  const Document document = Document::read(path);
-  const Node root(document);
-  if (!root.find("power")) return read_power(root);
-  root.allow_keys({"power"});
-  return read_power(root["power"]);
-}
-
 void apply_pins(std::vector<Job>& jobs, const JobIds& ids, const std::vector<std::string>& pins) {
   // A pin on one job outranks a pin on all, whichever was typed first.
   for (const bool on_all : {true, false}) {
@@ -149,6 +140,14 @@ Manifest read_manifest(const std::string& path, const Overrides& overrides) {
   for (const std::string& id : overrides.jobs) wanted.push_back(ids.require(id, "--job " + id));
   std::tie(manifest.jobs, manifest.left_out) = order_jobs(std::move(jobs), wanted);
   return manifest;
+}
+
+PowerTable read_power_file(const std::string& path) {
+  const Document document = Document::read(path);
+  const Node root(document);
+  if (!root.find("power")) return read_power(root);
+  root.allow_keys({"power"});
+  return read_power(root["power"]);
 }
 
 double in_unit(const Placed<Quantity>& quantity, std::string_view unit) {

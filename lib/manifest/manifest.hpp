@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/objective.hpp"
 #include "work/job.hpp"
 
 namespace triroute {
@@ -17,10 +18,6 @@ struct Power {
 };
 /// By device or by class.
 using PowerTable = std::map<std::string, Placed<Power>>;
-
-enum class Objective { margin, time, energy };
-template <>
-inline constexpr auto kKeywords<Objective> = keywords("margin", "time", "energy");
 
 struct Targets {
   std::optional<Placed<Quantity>> deadline;
@@ -53,6 +50,9 @@ struct Overrides {
 
 /// Throws Invalid.
 Manifest read_manifest(const std::string& path, const Overrides& overrides);
+
+/// The file may hold the block itself, or `{"power": block}` as it would stand in a manifest. Throws Invalid.
+PowerTable read_power_file(const std::string& path);
 
 /// A quantity in the machine's `unit`. Throws Invalid where it does not convert.
 double in_unit(const Placed<Quantity>& quantity, std::string_view unit);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/keywords.hpp"
+#include "core/objective.hpp"
 
 namespace triroute::plan {
 
@@ -46,7 +46,7 @@ struct Job {
   std::vector<Edge> needs;      ///< only jobs that come earlier in the list
 };
 
-enum class Objective { margin, time, energy };
+using triroute::Objective;
 enum class Effort { quick, normal, best };
 
 struct Problem {
@@ -63,8 +63,6 @@ struct Problem {
 }  // namespace triroute::plan
 
 namespace triroute {
-template <>
-inline constexpr auto kKeywords<plan::Objective> = keywords("margin", "time", "energy");
 template <>
 inline constexpr auto kKeywords<plan::Effort> = keywords("quick", "normal", "best");
 }  // namespace triroute

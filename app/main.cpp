@@ -1,0 +1,37 @@
+#include <malloc.h>
+
+#include <algorithm>
+#include <csignal>
+#include <ctime>
+
+#include "backends/opencl/opencl_worker.hpp"
+#include "command_line.hpp"
+#include "core/clock.hpp"
+
+namespace {
+
+/// Loading the libraries comes before main and counts against the deadline. It is all the processor time used so
+/// far, unless the process was something else before its exec, which the cap guards against.
+double process_start() {
+  constexpr double kLongestLoading = 0.05;
+  return triroute::steady_seconds() - std::min(static_cast<double>(std::clock()) / CLOCKS_PER_SEC, kLongestLoading);
+}
+
+/// Items come and go by the megabyte. By default each would be mapped and faulted in afresh.
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const double started = process_start();
+  keep_freed_memory();
+  if (argc > 1 && argv[1] == triroute::kOpenclWorkerArgument) return triroute::serve_opencl_worker();
+  // A closed stdout must not end a run. A handler, unlike ignoring the signal, is not inherited by commands.
+  std::signal(SIGPIPE, [](int /*signal*/) {});
+  // Where the caller ignores this one, children's exit statuses would be thrown away.
+  std::signal(SIGCHLD, SIG_DFL);
+  return triroute::run_command_line(argc, argv, started);
+}

@@ -1,0 +1,1 @@
+triroute_layer(backends FLAT USES backends/host backends/onednn backends/opencl backends/sim)

@@ -1,0 +1,1 @@
+triroute_layer(pipeline USES report backends LINKS nlohmann_json::nlohmann_json)

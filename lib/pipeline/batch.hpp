@@ -1,0 +1,31 @@
+#pragma once
+
+#include "pipeline/open_jobs.hpp"
+#include "pipeline/platform.hpp"
+#include "report/report.hpp"
+
+namespace triroute {
+
+/// A manifest opened on a machine: all that is settled before any cost is looked at.
+struct Batch {
+  /// Throws Invalid. What is well formed but cannot run is listed in `refusals`.
+  Batch(Manifest read, const Options& options, PathGuard guard, bool refresh_drivers = false);
+
+  Manifest manifest;
+  std::vector<Job>& jobs = manifest.jobs;
+  WatchedFiles files;
+  std::unique_ptr<Platform> platform;
+  std::optional<double> deadline;  ///< these three in the machine's units
+  std::optional<double> energy_budget;
+  std::vector<double> timeouts;  ///< by job; 0 is none
+  Routing routing;
+  std::vector<RouteName> route_names;  ///< by candidate
+  std::vector<std::string> warnings;
+
+  std::vector<Message> refusals;
+  std::string energy_obstacle;  ///< why the energy target cannot be checked
+
+  std::int64_t total_items() const;
+};
+
+}  // namespace triroute

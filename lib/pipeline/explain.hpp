@@ -1,0 +1,23 @@
+// Why each job goes where it does, and what would fit where nothing does.
+#pragma once
+
+#include "pipeline/steering.hpp"
+
+namespace triroute {
+
+/// For a batch that could not be planned at all.
+PlanReport explain_refusal(const Batch& batch);
+
+/// `measure` says whether a device's roofline may be measured in order to say what bounds each job.
+/// `with_advice`: where nothing fits, also search for the targets that would.
+PlanReport explain(const Batch& batch, const Outlook& outlook, plan::Effort effort, Platform::Measure measure, bool with_advice);
+
+std::vector<FrontierPoint> trade_off(const Batch& batch, const Outlook& outlook, plan::Effort effort);
+
+/// The roofline of a candidate's runtime, else of another on the same device.
+std::optional<Roofline> roofline_for(const Batch& batch, const Candidate& candidate, Platform::Measure measure);
+
+/// Whether the energy of every device that a candidate draws on has a basis.
+bool energy_known(const Batch& batch, const Candidate& candidate);
+
+}  // namespace triroute

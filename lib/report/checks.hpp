@@ -1,0 +1,29 @@
+// The verdict on a run: from what was asked and what was seen, and nothing else.
+#pragma once
+
+#include <span>
+
+#include "report/report.hpp"
+
+namespace triroute {
+
+/// What became of the work, known before anything is published.
+struct Findings {
+  std::span<const Job> jobs;
+  const exec::RunRecord& record;
+  std::int64_t max_failed = 0;
+  std::int64_t sources_watched = 0;
+  std::vector<std::string> sources_changed;
+
+  /// Every item is accounted for, and no more failed than may.
+  bool complete() const;
+  bool publishable() const { return complete() && record.total.wrong == 0 && sources_changed.empty(); }
+};
+
+/// For a run that executed: fills in the report's checks and verdict from its time, its energy and `findings`.
+void judge(RunReport& report, const Findings& findings);
+
+/// For a run that was refused: the checks show the prediction that it was refused on.
+void judge_refusal(RunReport& report);
+
+}  // namespace triroute

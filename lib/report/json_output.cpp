@@ -1,0 +1,196 @@
+#include "report/json_output.hpp"
+
+#include "report/json_values.hpp"
+
+namespace triroute {
+namespace {
+
+using namespace json_values;
+
+constexpr int kFormat = 1;
+
+Object route_id(const RouteName& name) {
+  Object object;
+  object("device", text(name.device))("runtime", name.runtime)("precision", text_or_null(name.precision));
+  if (!name.holds.empty()) object("holds", text(name.holds));
+  return object;
+}
+
+Object planned_route(const RouteRow& row) {
+  Object object;
+  object("job", text(row.name.job))("device", text(row.name.device))("runtime", row.name.runtime);
+  object("precision", row.name.precision)("implementation", text(row.name.implementation))("holds", text_or_null(row.name.holds));
+  object("items", row.items)("slot", row.slot)("lanes", row.lanes)("start", number(row.start))("finish", number(row.finish));
+  object("transfer", number(row.transfer))("energy", number(row.energy));
+  return object;
+}
+
+Json ran_route(const RouteRow& row) {
+  Object object = planned_route(row);
+  object("verified", row.verified)("divergent", row.divergent)("fallbacks", row.fallbacks)("errors", row.errors);
+  return object("roofline_share", number(row.roofline_share))("operations_per_joule", number(row.operations_per_joule));
+}
+
+Json types(const std::vector<TensorType>& all) {
+  return list(all, [](const TensorType& type) -> Json { return Object()("dtype", name_of(type.dtype))("shape", type.shape); });
+}
+
+Json shape_of(const Decision& decision) {
+  Object shape;
+  shape("kind", name_of(decision.kind))("items", decision.items)("work", decision.work);
+  if (!decision.model_sha256.empty()) shape("sha256", decision.model_sha256);
+  if (decision.inputs) shape("inputs", types(*decision.inputs));
+  if (const auto& demand = decision.demand) {
+    shape("results", types(demand->results))("operations", number(demand->operations))("memory_bytes", number(demand->memory_bytes));
+  }
+  return shape;
+}
+
+Json support_of(const Consideration& way, bool& has_cost) {
+  Object object = route_id(way.name);
+  object("supported", way.supported)("allowed", way.allowed)("items", way.items)("reason", text(way.reason));
+  has_cost = way.supported && way.allowed;
+  if (!has_cost) return object;
+  object("implementation", text(way.name.implementation))("bound", way.bound ? Json(name_of(*way.bound)) : Json());
+  object("run_time", way.whole_run ? number(way.whole_run->time) : Json());
+  return object("run_energy", way.whole_run && way.energy_known ? number(way.whole_run->energy) : Json());
+}
+
+Json cost_of(const Consideration& way) {
+  const Cost& cost = way.cost;
+  Object object;
+  object("basis", basis_of(cost.evidence))("source", name_of(cost.evidence));
+  if (!cost.known()) return object;
+  object("setup", number(cost.setup))("time", number(cost.time))("transfer", number(cost.transfer));
+  object("setup_energy", way.energy_known ? number(cost.setup_energy) : Json())("energy", way.energy_known ? number(cost.energy) : Json());
+  if (cost.samples == 0) return object;
+  object("read", number(cost.read))("write", number(cost.write))("first_setup", number(cost.first_setup));
+  return object("samples", cost.samples)("spread", number(cost.spread));
+}
+
+Json decision_json(const Decision& decision, const PlanReport& plan) {
+  Json support = Json::array();
+  Object measured;
+  Object moving;
+  for (const Consideration& way : decision.considered) {
+    bool has_cost = false;
+    support.push_back(support_of(way, has_cost));
+    if (!has_cost) continue;
+    measured(way.name.label, cost_of(way));
+    moving(way.name.label, way.cost.known() ? number(way.cost.setup + way.cost.transfer * decision.items) : Json());
+  }
+  Object transfers;
+  for (const auto& [job, time] : decision.edge_transfers) transfers(job, number(time));
+  Object data;
+  data("location", list(decision.data, text))("input_bytes", number(decision.input_bytes))("result_bytes", number(decision.result_bytes));
+  data("setup_and_transfer", moving)("transfer_from", transfers);
+
+  Object object;
+  object("job", text(decision.job))("shape", shape_of(decision))("support", std::move(support))("data", data);
+  object("time_target", Object()("limit", number(plan.time.limit))("job", number(decision.finish))("run", number(plan.time.value)));
+  object("energy_target", Object()("limit", number(plan.energy.limit))("job", number(decision.energy))("run", number(plan.energy.value)));
+  object("measured", measured)("reason", text(decision.reason));
+  if (!decision.hint.empty()) object("hint", text(decision.hint));
+  return object;
+}
+
+Json decisions(const PlanReport& plan) {
+  return list(plan.decisions, [&](const Decision& decision) { return decision_json(decision, plan); });
+}
+
+Json message_json(const Message& message) {
+  Object object;
+  object("job", text_or_null(message.job))("item", message.item ? text(*message.item) : Json());
+  object("index", message.index ? Json(*message.index) : Json())("device", text_or_null(message.device));
+  return object("message", text(message.text));
+}
+
+Json nearest(const PlanReport& plan) {
+  return list(plan.nearest, [](const Suggestion& targets) -> Json {
+    return Object()("deadline", number(targets.deadline))("energy", number(targets.energy));
+  });
+}
+
+Object heading(std::string_view verdict, const PlanReport& plan) {
+  Object object;
+  object("format", kFormat)("name", text(plan.name))("verdict", verdict)("simulated", plan.simulated);
+  object("units", Object()("time", plan.units.time)("energy", plan.units.energy))("objective", name_of(plan.objective));
+  return object;
+}
+
+Json check_json(const Check& check) {
+  Object object;
+  object("name", check.name)("limit", number(check.limit))("value", number(check.value))("over", number(check.over));
+  object("status", name_of(check.status))("detail", text(check.detail));
+  if (!check.job.empty()) object("job", text(check.job));
+  return object;
+}
+
+Json items_of(const RunReport& report) {
+  const exec::Tally& tally = report.tally;
+  Object items;
+  items("total", report.total_items)("completed", tally.completed)("verified", tally.verified);
+  items("failed", tally.failed + tally.wrong + tally.upstream)("failed_upstream", tally.upstream);
+  return items("published", report.published ? tally.completed : 0);
+}
+
+Json energy_of(const RunReport& report) {
+  Object energy;
+  energy("value", number(report.energy.total))("predicted", number(report.plan.energy.value));
+  energy("basis", name_of(report.energy.devices.empty() ? report.plan.energy_basis : report.energy.basis));
+  return energy("devices", list(report.energy.devices, [&](const DeviceEnergy& entry) -> Json {
+                  return Object()("device", text(report.devices[entry.device].id))("value", number(entry.value))("basis", name_of(entry.basis));
+                }));
+}
+
+Json move_json(const MoveRow& move) {
+  Object object;
+  object("job", text(move.from.job))("time", number(move.time))("items", move.items);
+  return object("from", route_id(move.from))("to", route_id(move.to))("cause", move.forced ? "dropped" : "late");
+}
+
+Json frontier_json(const FrontierPoint& entry) {
+  Object items;
+  for (const auto& [device, count] : entry.items_by_device) items(device, count);
+  return Object()("time", number(entry.point.time))("energy", number(entry.point.energy))("items", items);
+}
+
+Json prediction(const Prediction& figure, std::string_view basis) {
+  return Object()("value", number(figure.value))("lower_bound", number(figure.lower_bound))("limit", number(figure.limit))("basis", basis);
+}
+
+}  // namespace
+
+std::string to_json(const RunReport& report) {
+  const PlanReport& plan = report.plan;
+  Object root = heading(name_of(report.verdict), plan);
+  root("exit", report.exit_code())("items", items_of(report));
+  Object time;
+  time("value", number(report.time))("predicted", number(plan.time.value))("setup", number(report.setup_time));
+  root("time", time("basis", plan.simulated ? "simulated" : "measured")("predicted_basis", plan.time_basis));
+  root("energy", energy_of(report))("checks", list(report.checks, check_json))("routes", list(report.routes, ran_route));
+  root("moves", list(report.moves, move_json))("decisions", decisions(plan));
+  root("errors", list(report.errors, message_json))("errors_left_out", report.errors_left_out)("warnings", list(report.warnings, text));
+  if (report.verdict == Verdict::refused) root("refusal", Object()("cause", name_of(plan.verdict))("binding", text_or_null(plan.binding))("nearest", nearest(plan)));
+  root("devices", list(report.devices, [](const Device& device) -> Json {
+         return Object()("id", text(device.id))("class", name_of(device.device_class))("name", text(device.name))("slots", device.slots);
+       }));
+  if (!plan.simulated) root("planning_time", number(plan.planning_time));
+  return document(root);
+}
+
+std::string to_json(const PlanReport& report) {
+  Object root = heading(name_of(report.verdict), report);
+  root("time", prediction(report.time, report.time_basis))("energy", prediction(report.energy, name_of(report.energy_basis)));
+  root("routes", list(report.routes, [](const RouteRow& row) -> Json { return planned_route(row); }))("decisions", decisions(report));
+  root("binding", text_or_null(report.binding))("nearest", nearest(report));
+  if (report.frontier) root("frontier", list(*report.frontier, frontier_json));
+  root("errors", list(report.errors, message_json))("warnings", list(report.warnings, text));
+  return document(root("planning_time", number(report.planning_time)));
+}
+
+std::string failure_json(Verdict verdict, std::string_view message) {
+  return document(Object()("format", kFormat)("verdict", name_of(verdict))("errors", Json::array({message_json({std::string(message)})})));
+}
+
+}  // namespace triroute

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/description.hpp"
+#include "energy/power_model.hpp"
+
+namespace triroute {
+
+struct ProbeReport {
+  struct Runtime {
+    Description description;
+    std::vector<SupportEntry> support;
+    std::optional<Roofline> roofline;
+  };
+
+  struct Processor {
+    Device device;
+    EnergyBasis energy = EnergyBasis::unavailable;
+    std::vector<Runtime> runtimes;
+  };
+
+  /// One job, or one model, on one runtime.
+  struct Ability {
+    std::string device;
+    std::string runtime;
+    std::vector<std::string> obstacles;
+    std::vector<SupportEntry> operations;
+  };
+
+  struct Subject {
+    std::string name;
+    std::string model_sha256;
+    std::vector<Ability> abilities;
+  };
+
+  struct Note {
+    std::string subject;
+    std::string problem;
+    std::string fix;
+  };
+
+  bool simulated = false;
+  std::vector<Processor> processors;
+  std::vector<Subject> subjects;
+  std::vector<Note> notes;
+};
+
+}  // namespace triroute
