@@ -72,7 +72,7 @@ class MachineReader {
   }
 
   Machine read(const Node& root) {
-    root.allow_keys({"$schema", "name", "units", "join", "devices", "transfers"});
+    root.allow_keys({"$schema", "name", "description", "units", "join", "devices", "transfers"});
     machine_.join = cost_or_zero(root, "join");
     if (const auto units = root.find("units")) machine_.units = read_units(*units);
     for (const Node& device : root["devices"].elements()) machine_.devices.push_back(read_device(device));

@@ -65,7 +65,7 @@ void check_format(const Job& job, const ResultPath& path, std::string_view sampl
                   counted(job.result_names.size(), "output"), join(job.result_names));
   }
   if (is_image && job.work.kind() == Kind::pixel && !job.tolerance.image) throw Invalid("{}: a \"tensor\" is not an 8-bit image; write it as .npy", path.place);
-  if (XX) throw Invalid("{}: .npz is not compared; put {{tensor}} in the name of a .npy", path.place);
+  if (format == FileFormat::npz && !path.folder.empty()) throw Invalid("{}: .npz is not compared; put {{tensor}} in the name of a .npy", path.place);
 }
 
 void check_result_path(const Job& job, const ResultPath& path) {

@@ -6,6 +6,7 @@
 
 #include "core/hash.hpp"
 #include "core/text.hpp"
+#include "io/file.hpp"
 #include "io/npy.hpp"
 #include "manifest/ranking_files.hpp"
 #include "manifest/values.hpp"
