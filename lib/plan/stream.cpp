@@ -41,7 +41,6 @@ void Flow::cover(Supply& supply) const {
   const double end = std::max(supply.first + steps * supply.step, own_end);
   supply.first = std::max(supply.first, first_done_);
   supply.step = steps > 0 ? (end - supply.first) / steps : 0;
-  supply.last = std::max(supply.last, finish_);
 }
 
 }  // namespace triroute::plan

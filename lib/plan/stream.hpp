@@ -1,7 +1,7 @@
 // The pipeline model, in closed form, so that its cost does not depend on the number of items.
 //
-// A split job's chunks are dealt in index order in proportion to its routes' shares, so every route moves through
-// the job's indices at its own steady pace. Times are bounded from above by straight lines over those indices.
+// A split job's chunks are taken to be dealt in proportion to its routes' shares, so that every route moves through
+// the job's indices at its own steady pace. Times are then bounded from above by straight lines over those indices.
 #pragma once
 
 #include <cstdint>
@@ -26,7 +26,7 @@ class Flow {
   void wait_for(const Job& producer, const Supply& supply, double transfer);
 
   double finish() const { return finish_; }
-  /// Makes `supply`, that of the route's own job, late enough to cover this route.
+  /// Makes the line of `supply`, that of the route's own job, late enough to cover this route.
   void cover(Supply& supply) const;
 
  private:

@@ -3,19 +3,14 @@
 #include "plan/model.hpp"
 
 namespace triroute::plan {
-namespace {
-
-/// Past this many chunks in all, one chunk is too small a part of a run to be worth following.
-constexpr std::int64_t kMostReplayedChunks = 1 << 14;
-
-}  // namespace
 
 Timeline::Timeline(const Problem& problem, Streams streams)
     : problem_(&problem),
       streams_(streams),
       first_slot_(slot_offsets(problem)),
       streaming_(problem.jobs.size()),
-      jobs_(problem.jobs.size()) {
+      jobs_(problem.jobs.size()),
+      replay_(problem) {
   for (std::size_t job = 0; job < problem.jobs.size(); ++job) {
     for (const Edge& edge : problem.jobs[job].needs) {
       if (edge.streamed) streaming_[job] = streaming_[edge.from] = 1;
@@ -27,7 +22,7 @@ Timeline::Timeline(const Problem& problem, Streams streams)
 void Timeline::clear() {
   free_.assign(first_slot_.back(), problem_->start);
   powered_.assign(problem_->devices.size(), 0);
-  chunk_done_.clear();
+  replay_.clear();
   routes_.clear();
   end_ = problem_->start;
   energy_ = problem_->fixed_energy;
@@ -38,6 +33,7 @@ void Timeline::add_job(std::span<const Route> routes) {
   const int index = routes.front().job;
   const Job& job = problem_->jobs[index];
   jobs_[index] = {};
+  begins_.clear();
   int current = -1;
   double setup_end = 0;
   for (Route route : routes) {
@@ -50,12 +46,14 @@ void Timeline::add_job(std::span<const Route> routes) {
       energy_ += option.setup_energy;
       ++options_used_;
     }
-    const double begin = std::max(route.start, setup_end);
+    const double begin = begins_.emplace_back(std::max(route.start, setup_end));
     route.finish = begin + route.items * option.time;
     if (streaming_[index]) route.finish = flow(route, static_cast<int>(routes.size()), begin);
-    if (streaming_[index] && routes.size() == 1 && can_replay(job)) route.finish = replay(route, begin);
-    occupy(route, option);
+    routes_.push_back(route);
   }
+  const std::span added = std::span(routes_).last(routes.size());
+  if (streaming_[index] && streams_ == Streams::replayed) replay_.run(added, begins_);
+  for (const Route& route : added) occupy(route, job.options[route.option]);
 }
 
 void Timeline::add_jobs(std::span<const Route> routes) {
@@ -110,32 +108,6 @@ double Timeline::stream_transfer(const Edge& edge, int device) const {
   return producer.device == device && producer.finish_elsewhere < 0 ? 0 : edge.transfer;
 }
 
-bool Timeline::can_replay(const Job& job) const {
-  return streams_ == Streams::replayed &&
-         static_cast<std::int64_t>(chunk_done_.size()) + chunks_of(job) <= kMostReplayedChunks &&
-         std::all_of(job.needs.begin(), job.needs.end(),
-                     [&](const Edge& edge) { return !edge.streamed || jobs_[edge.from].replay >= 0; });
-}
-
-double Timeline::replay(const Route& route, double begin) {
-  const Job& job = problem_->jobs[route.job];
-  const Option& option = job.options[route.option];
-  if (job.items == 0) return route.finish;
-  jobs_[route.job].replay = static_cast<int>(chunk_done_.size());
-  double time = begin;
-  for (std::int64_t first = 0; first < job.items; first += job.grain) {
-    const std::int64_t end = std::min(job.items, first + job.grain);
-    for (const Edge& edge : job.needs) {
-      if (!edge.streamed) continue;
-      const double made = chunk_done_[jobs_[edge.from].replay + (end - 1) / problem_->jobs[edge.from].grain];
-      time = std::max(time, made + stream_transfer(edge, option.device));
-    }
-    time += (end - first) * option.time;
-    chunk_done_.push_back(time);
-  }
-  return time;
-}
-
 double Timeline::flow(const Route& route, int routes, double begin) {
   const Job& job = problem_->jobs[route.job];
   const Option& option = job.options[route.option];
@@ -159,13 +131,13 @@ void Timeline::occupy(const Route& route, const Option& option) {
   if (job.device >= 0 && job.device != option.device) {
     job.finish_elsewhere = std::max(job.finish_elsewhere, std::min(job.finish, route.finish));
   }
+  job.supply.last = std::max(job.supply.last, route.finish);
   if (route.finish >= job.finish) {
     job.finish = route.finish;
     job.device = option.device;
   }
   end_ = std::max(end_, route.finish);
   energy_ += route.items * option.energy;
-  routes_.push_back(route);
 }
 
 std::span<const Route> first_job_of(std::span<const Route> routes) {

@@ -5,20 +5,22 @@
 #include <vector>
 
 #include "plan/planner.hpp"
+#include "plan/replay.hpp"
 #include "plan/stream.hpp"
 
 namespace triroute::plan {
 
 class Timeline {
  public:
-  /// `replayed` follows unsplit streams chunk by chunk, which is exact, and never later than `bounded`.
-  enum class Streams { bounded, replayed };
+  /// A search has time only for the closed form. `replayed` follows the chunks too, where they are few enough.
+  enum class Streams { closed_form, replayed };
 
-  explicit Timeline(const Problem& problem, Streams streams = Streams::bounded);
+  explicit Timeline(const Problem& problem, Streams streams = Streams::closed_form);
 
   void clear();
 
-  /// Times all the routes of one job, after those of the jobs that it needs. An option's routes are adjacent.
+  /// Times all the routes of one job, after those of the jobs that it needs. An option's routes are adjacent,
+  /// and no two share a slot.
   void add_job(std::span<const Route> routes);
   /// Does that for each job of a plan.
   void add_jobs(std::span<const Route> routes);
@@ -43,12 +45,9 @@ class Timeline {
     int device = -1;               ///< of the route that finishes last
     double finish_elsewhere = -1;  ///< the latest on any other device; negative where there is none
     Supply supply;
-    int replay = -1;  ///< where its chunks' times begin in `chunk_done_`, if they are there
   };
 
   double stream_transfer(const Edge& edge, int device) const;
-  bool can_replay(const Job& job) const;
-  double replay(const Route& route, double begin);
   double flow(const Route& route, int routes, double begin);
   void occupy(const Route& route, const Option& option);
 
@@ -59,7 +58,8 @@ class Timeline {
   std::vector<double> free_;
   std::vector<char> powered_;
   std::vector<JobTimes> jobs_;
-  std::vector<double> chunk_done_;
+  Replay replay_;
+  std::vector<double> begins_;  ///< by route of the job in hand: when it can begin on its items
   std::vector<Route> routes_;
   double end_ = 0;
   double energy_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 namespace triroute::plan::testing {
 namespace {
@@ -112,27 +113,26 @@ class Replay {
  public:
   explicit Replay(const Problem& problem) : problem_(problem), made_(problem.jobs.size()) {}
 
-  /// Deals each chunk to the route that is least far through its share.
+  /// Deals each chunk to the route that can start it first, and of those to the one least far through its share.
   double run(const std::vector<Route>& routes) {
     const int index = routes.front().job;
     const Job& job = problem_.jobs[index];
     std::vector<double> clocks = begin(routes);
     std::vector<std::int64_t> done(routes.size());
-    const auto progress = [&](std::size_t lane) {
-      const std::int64_t chunks = (routes[lane].items + job.grain - 1) / job.grain;
-      return done[lane] == routes[lane].items ? 2 : static_cast<double>(done[lane]) / job.grain / chunks;
-    };
     for (std::int64_t item = 0; item < job.items; item = std::ssize(made_[index])) {
-      std::size_t lane = 0;
-      for (std::size_t other = 1; other < routes.size(); ++other) {
-        if (progress(other) < progress(lane)) lane = other;
+      std::set<std::tuple<double, double, std::size_t, std::int64_t>> bids;
+      for (std::size_t lane = 0; lane < routes.size(); ++lane) {
+        const std::int64_t size = std::min(job.grain, routes[lane].items - done[lane]);
+        double start = clocks[lane];
+        for (const Edge& edge : job.needs) {
+          if (edge.streamed)
+            start = std::max(start, arrival(edge, item, size, option_of(problem_, routes[lane]).device));
+        }
+        if (size > 0) bids.emplace(start, 1.0 * done[lane] / routes[lane].items, lane, size);
       }
+      const auto [start, progress, lane, size] = *bids.begin();
       const Option& option = option_of(problem_, routes[lane]);
-      const std::int64_t size = std::min(job.grain, routes[lane].items - done[lane]);
-      for (const Edge& edge : job.needs) {
-        if (edge.streamed) clocks[lane] = std::max(clocks[lane], arrival(edge, item, size, option.device));
-      }
-      clocks[lane] += size * option.time;
+      clocks[lane] = start + size * option.time;
       done[lane] += size;
       made_[index].insert(made_[index].end(), size, {option.device, clocks[lane]});
     }

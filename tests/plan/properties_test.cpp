@@ -104,24 +104,40 @@ TEST_CASE("divided jobs come close to the best division, and no bound passes it"
     const std::vector<Point> points = every_best_divided(problem);
     const Plan plan = make_plan(problem, Effort::normal);
     check_bounds(problem, plan, points);
-    // Split streams are planned with caution, so the plan is judged by what it would do.
-    if (optimum(problem, {replay(problem, plan.routes)}) > 1.05 * optimum(problem, points)) ++missed;
+    if (optimum(problem, {point_of(plan)}) > 1.05 * optimum(problem, points)) ++missed;
   }
+  // The search sees split streams only in closed form, which is rough for so few items.
   CHECK(missed <= (shape.streams ? kSeeds / 5 : kSeeds / 50));
 }
 
-TEST_CASE("the prediction is exact without streams, and for streams that are not split") {
+TEST_CASE("the prediction is what a run of the routes gives") {
   const bool streams = GENERATE(false, true);
   for (unsigned seed = 0; seed < 200; ++seed) {
     CAPTURE(streams, seed);
     Maker maker(seed);
     Problem problem =
         maker.problem({.most_slots = 4, .most_items = 200, .most_grain = 12, .streams = streams, .lanes = true});
-    for (Job& job : problem.jobs) job.max_lanes = streams ? 1 : job.max_lanes;
     const Plan plan = make_plan(problem, Effort::quick);
     const Point run = replay(problem, plan.routes);
     REQUIRE(plan.time.value == Approx(run.time));
     REQUIRE(plan.energy.value == Approx(run.energy));
+  }
+}
+
+TEST_CASE("streams too long to follow are predicted closely") {
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    CAPTURE(seed);
+    Problem problem = Maker(seed).problem({.jobs = 3, .edge_chance = 0});
+    for (int index = 0; index < 3; ++index) {
+      Job& job = problem.jobs[index];
+      job = {70'001, 1 + 2 * index, 1, job.options};
+      for (Option& option : job.options) option.time /= job.items;
+      if (index > 0) job.needs = {{index - 1, 0.5, true}};
+    }
+    const Plan plan = make_plan(problem, Effort::quick);
+    const double time = replay(problem, plan.routes).time;
+    REQUIRE(at_most(time, plan.time.value));
+    REQUIRE(plan.time.value == Approx(time).epsilon(1e-3));
   }
 }
 
