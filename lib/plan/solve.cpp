@@ -30,7 +30,7 @@ Stint stint_of(const Problem& problem, Effort effort) {
   const std::int64_t first_jobs = std::min<std::int64_t>(jobs, 1000);
   if (effort == Effort::quick) {
     const std::int64_t bound = 20'000 + 50 * std::min<std::int64_t>(options, 20'000) + 20 * options;
-    return {50'000 + 2700 * first_jobs + 300 * jobs, bound, 500'000, 1e-2};
+    return {50'000 + 2900 * first_jobs + 100 * jobs, bound, 500'000, 1e-2};
   }
   if (effort == Effort::normal) {
     const std::int64_t search = 330'000 + 15'000 * first_jobs + 1000 * jobs;

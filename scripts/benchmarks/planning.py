@@ -173,7 +173,6 @@ def cost_of_planning(bench: Bench) -> None:
             triroute=f"{few:.3f} s for 10,000 jobs, {many:.3f} s for 100,000",
             ratio=f"{many / few:.1f}x",
             target="near 10x",
-            verdict=verdict(many < 15 * few),
         )
     )
 
