@@ -10,11 +10,16 @@
 namespace triroute {
 namespace {
 
-void add_text(CLI::App& app, const std::string& name, const std::string& type, std::optional<std::string>& value, const std::string& help) {
-  app.add_option_function<std::string>(name, [&value](const std::string& text) { value = text; }, help)->type_name(type)->take_last();
+void add_text(CLI::App& app, const std::string& name, const std::string& type, std::optional<std::string>& value,
+              const std::string& help) {
+  app.add_option_function<std::string>(
+         name, [&value](const std::string& text) { value = text; }, help)
+      ->type_name(type)
+      ->take_last();
 }
 
-void add_repeated(CLI::App& app, const std::string& name, const std::string& type, std::vector<std::string>& values, const std::string& help) {
+void add_repeated(CLI::App& app, const std::string& name, const std::string& type, std::vector<std::string>& values,
+                  const std::string& help) {
   app.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
 }
 
@@ -24,8 +29,11 @@ void add_machine_options(CLI::App& app, Options& options) {
   add_repeated(app, "--job", "ID", options.overrides.jobs, "Only this job and those that it needs");
   add_text(app, "--power", "FILE", options.overrides.power_file, "This machine's power block");
   add_text(app, "--machine", "FILE", options.machine, "Use a simulated machine");
-  app.add_option_function<int>("--cores", [&options](int cores) { options.cores = cores; }, "Cores to use (default: all that are allowed)")
-      ->type_name("N")->check(CLI::Range(1, 4096).description(""))->take_last();
+  app.add_option_function<int>(
+         "--cores", [&options](int cores) { options.cores = cores; }, "Cores to use (default: all that are allowed)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 4096).description(""))
+      ->take_last();
   add_text(app, "--memory", "SIZE", options.memory, "Memory to use, such as 4GiB (default: half of what is free)");
 }
 
@@ -40,7 +48,9 @@ void add_planning_options(CLI::App& app, Options& options) {
     if (!effort) throw Invalid("--effort: unknown value \"{}\"; {}", word, suggest(word, kKeywords<plan::Effort>));
     options.effort = *effort;
   };
-  app.add_option_function<std::string>("--effort", set_effort, "The planner's search: quick, normal (default) or best")->type_name("WORD")->take_last();
+  app.add_option_function<std::string>("--effort", set_effort, "The planner's search: quick, normal (default) or best")
+      ->type_name("WORD")
+      ->take_last();
   add_machine_options(app, options);
 }
 
@@ -68,7 +78,8 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
 }
 
 std::string usage_advice(const CLI::App& app, const CLI::ParseError& error, std::span<char*> arguments) {
-  if (!app.get_subcommands().empty()) return fmt::format("{}; see `triroute {} --help`", error.what(), app.get_subcommands().front()->get_name());
+  if (!app.get_subcommands().empty())
+    return fmt::format("{}; see `triroute {} --help`", error.what(), app.get_subcommands().front()->get_name());
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
   if (arguments.size() < 2) return "name a command; " + suggest("", names);
@@ -78,16 +89,21 @@ std::string usage_advice(const CLI::App& app, const CLI::ParseError& error, std:
 }  // namespace
 
 int run_command_line(int argc, char** argv, double started) {
-  CLI::App app("Routes a batch of mixed work over CPU, GPU and NPU by measured cost, runs it, and judges the result.", "triroute");
+  CLI::App app("Routes a batch of mixed work over CPU, GPU and NPU by measured cost, runs it, and judges the result.",
+               "triroute");
   app.set_version_flag("--version", "triroute " TRIROUTE_VERSION);
   app.require_subcommand(1);
-  app.footer("Exit status: 0 pass, 1 fail, 2 invalid, 3 refused, 4 error.\nExample: triroute init > batch.json && triroute run batch.json");
+  app.footer(
+      "Exit status: 0 pass, 1 fail, 2 invalid, 3 refused, 4 error.\nExample: triroute init > batch.json && triroute "
+      "run batch.json");
   Options options{.started = started};
 
-  CLI::App& run = add_command(app, "run", "Probe, plan, execute and report", " photos.json --set src=holiday --deadline 30s");
+  CLI::App& run =
+      add_command(app, "run", "Probe, plan, execute and report", " photos.json --set src=holiday --deadline 30s");
   add_run_options(run, options);
 
-  CLI::App& plan = add_command(app, "plan", "Show the routes, their predicted cost and the reasons", " photos.json --frontier");
+  CLI::App& plan =
+      add_command(app, "plan", "Show the routes, their predicted cost and the reasons", " photos.json --frontier");
   add_planning_options(plan, options);
   plan.add_flag("--frontier", options.frontier, "Show the trade-off between time and energy");
   // So that a `run` line can be planned as it stands.

@@ -11,7 +11,8 @@ namespace triroute {
 /// Where a figure came from.
 enum class Evidence { none, estimate, datasheet, machine_file, profile, this_run };
 template <>
-inline constexpr auto kKeywords<Evidence> = keywords("none", "estimate", "datasheet", "machine file", "profile", "this run");
+inline constexpr auto kKeywords<Evidence> =
+    keywords("none", "estimate", "datasheet", "machine file", "profile", "this run");
 
 /// "measured", "modelled", "simulated" or "unknown".
 constexpr std::string_view basis_of(Evidence evidence) {
@@ -30,8 +31,8 @@ struct Cost {
   double energy = 0;           ///< for one item, above idle
   double companion_share = 0;  ///< of the energy, drawn by the accelerator that it holds or the core that feeds it
 
-  std::int64_t samples = 0;  ///< chunks that were timed
-  double spread = 0;         ///< their standard deviation, as a share of `time`
+  std::int64_t samples = 0;           ///< chunks that were timed
+  double spread = 0;                  ///< their standard deviation, as a share of `time`
   std::optional<double> first_setup;  ///< the set-up when nothing was compiled or cached yet
 
   bool known() const { return evidence != Evidence::none; }

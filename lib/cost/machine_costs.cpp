@@ -9,7 +9,9 @@
 namespace triroute {
 namespace {
 
-double power_above_idle(const MachineDevice& device) { return device.active_power.value_or(device.idle_power) - device.idle_power; }
+double power_above_idle(const MachineDevice& device) {
+  return device.active_power.value_or(device.idle_power) - device.idle_power;
+}
 
 Cost from_entry(const StatedCost& stated, const Work& work) {
   if (!stated.work.empty() && stated.work != to_hex(work_hash(work))) return {};
@@ -63,7 +65,8 @@ int slots_needed(const MachineRoute& route, const Work& work) {
 }
 
 double memory_needed(const MachineRoute& route, const Work& work) {
-  if (const StatedCost* stated = stated_cost(route, work); stated != nullptr && stated->memory > 0) return stated->memory;
+  if (const StatedCost* stated = stated_cost(route, work); stated != nullptr && stated->memory > 0)
+    return stated->memory;
   return work.input_bytes() + work.result_bytes() + (work.demand ? work.demand->resident_bytes : 0);
 }
 
@@ -72,7 +75,8 @@ Cost machine_cost(const MachineRoute& route, const Work& work, const Units& unit
   if (route.held == nullptr) return cost;
   // The held device's own entry adds its energy, and its time where that is the longer. Without one it draws its
   // active power for as long as it is held.
-  Cost held{.setup_energy = cost.setup * power_above_idle(*route.held), .energy = cost.time * power_above_idle(*route.held)};
+  Cost held{.setup_energy = cost.setup * power_above_idle(*route.held),
+            .energy = cost.time * power_above_idle(*route.held)};
   if (const StatedCost* stated = stated_cost({*route.held, route.runtime, route.precision}, work)) {
     held = from_entry(*stated, work);
     if (!held.known()) return {};

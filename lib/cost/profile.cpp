@@ -33,13 +33,13 @@ double lower_median(std::span<const double> values) {
 
 std::uint64_t hardware_key(const Description& description, int cores) {
   const Device& device = description.device;
-  return quick_hash(fmt::format("{}\n{}\n{}\n{}\n{}\n{}", device.id, device.name, description.runtime, description.driver,
-                                description.units.size(), cores));
+  return quick_hash(fmt::format("{}\n{}\n{}\n{}\n{}\n{}", device.id, device.name, description.runtime,
+                                description.driver, description.units.size(), cores));
 }
 
 std::uint64_t cost_key(const Candidate& candidate, const Job& job, int cores) {
-  return quick_hash(fmt::format("{} {} {} {} {}", job.signature, name_of(candidate.precision), candidate.support.cores_per_lane,
-                                candidate.support.implementation, candidate.holds),
+  return quick_hash(fmt::format("{} {} {} {} {}", job.signature, name_of(candidate.precision),
+                                candidate.support.cores_per_lane, candidate.support.implementation, candidate.holds),
                     hardware_key(candidate.backend->describe(), cores));
 }
 
@@ -90,7 +90,8 @@ std::optional<Roofline> Profile::roofline(std::uint64_t key) const {
   Roofline roofline{.bandwidth = figures[kBandwidth], .launch = figures[kLaunch]};
   if (figures[kLink] > 0) roofline.link = figures[kLink];
   for (std::size_t precision = 0; precision < kKeywords<Precision>.size(); ++precision) {
-    if (const double peak = figures[kFirstPeak + precision]; peak > 0) roofline.peak[static_cast<Precision>(precision)] = peak;
+    if (const double peak = figures[kFirstPeak + precision]; peak > 0)
+      roofline.peak[static_cast<Precision>(precision)] = peak;
   }
   return roofline;
 }

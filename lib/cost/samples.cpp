@@ -10,8 +10,8 @@ namespace {
 constexpr double kSpike = 8;
 
 Timing combine(const Timing& a, const Timing& b, double sign) {
-  return {a.items + sign * b.items, a.seconds + sign * b.seconds, a.read + sign * b.read, a.transfer + sign * b.transfer,
-          a.write + sign * b.write};
+  return {a.items + sign * b.items, a.seconds + sign * b.seconds, a.read + sign * b.read,
+          a.transfer + sign * b.transfer, a.write + sign * b.write};
 }
 
 double squares_of(const Timing& timing) { return timing.seconds * timing.per_item(); }

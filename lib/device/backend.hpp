@@ -94,9 +94,9 @@ struct ProgramOptions {
   double item_timeout = 0;               ///< seconds; 0: none
   std::string results_folder;            ///< this run's staged results
   std::string scratch_folder;            ///< for temporary files; on the same file system
-  std::string input_extension;  ///< where the input is another command's result: tools choose a format by it
+  std::string input_extension;           ///< where the input is another command's result: tools choose a format by it
   std::vector<std::string> input_names;  ///< of an item's tensors, where it has several
-  std::optional<Device> held;  ///< the accelerator that a command `uses`
+  std::optional<Device> held;            ///< the accelerator that a command `uses`
 };
 
 /// One runtime on one device.

@@ -8,11 +8,13 @@ namespace triroute {
 namespace {
 
 bool is_accelerator_name(std::string_view word) {
-  return (word.starts_with("gpu") || word.starts_with("npu")) && word.find_first_not_of("0123456789", 3) == std::string_view::npos;
+  return (word.starts_with("gpu") || word.starts_with("npu")) &&
+         word.find_first_not_of("0123456789", 3) == std::string_view::npos;
 }
 
 bool any_selects(std::span<const Selector> selectors, const Device& device, std::string_view runtime) {
-  return std::ranges::any_of(selectors, [&](const Selector& selector) { return selects(selector.value, device, runtime); });
+  return std::ranges::any_of(selectors,
+                             [&](const Selector& selector) { return selects(selector.value, device, runtime); });
 }
 
 std::string listed(std::span<const Selector> selectors) {
@@ -46,7 +48,8 @@ class Finder {
 
  private:
   bool has_allowed() const {
-    return std::ranges::any_of(found_.candidates, [&](int candidate) { return routing_.candidates[candidate].allowed; });
+    return std::ranges::any_of(found_.candidates,
+                               [&](int candidate) { return routing_.candidates[candidate].allowed; });
   }
 
   /// The accelerators that a `uses` command may hold. Its selectors narrow them only where they name one.
@@ -64,27 +67,33 @@ class Finder {
 
   void consider(Backend& backend, bool last_resort) {
     const Description& description = backend.describe();
-    const int device = std::ranges::find(routing_.devices, description.device.id, &Device::id) - routing_.devices.begin();
+    const int device =
+        std::ranges::find(routing_.devices, description.device.id, &Device::id) - routing_.devices.begin();
     const auto exclude = [&](std::string reason, bool unsupported) {
       found_.exclusions.push_back({device, description.runtime, std::move(reason), unsupported});
     };
     const bool uses = job_.command() != nullptr && job_.command()->uses;
     bool holds_named = false;
     const std::vector<int> holds = uses ? holdable(holds_named) : std::vector{-1};
-    if (uses && description.device.device_class == job_.command()->uses && std::ranges::count(holds, device) > 0) return;
+    if (uses && description.device.device_class == job_.command()->uses && std::ranges::count(holds, device) > 0)
+      return;
 
     Candidate candidate{.job = index_, .device = device, .backend = &backend};
     candidate.allowed = job_.devices.empty() || any_selects(job_.devices, description.device, description.runtime) ||
                         (holds_named && description.device.device_class == DeviceClass::cpu);
     candidate.fallback = any_selects(job_.fallback, description.device, description.runtime);
-    if (!candidate.allowed && !candidate.fallback) return exclude(fmt::format("the job is confined to {}", listed(job_.devices)), false);
+    if (!candidate.allowed && !candidate.fallback)
+      return exclude(fmt::format("the job is confined to {}", listed(job_.devices)), false);
     if (last_resort && has_allowed() && !names_opencl(description.device)) {
       return exclude("OpenCL on the CPU is used only where it is selected", false);
     }
     std::vector<Candidate> supported;
-    if (std::string obstacle = try_precisions(candidate, supported); supported.empty()) return exclude(std::move(obstacle), true);
+    if (std::string obstacle = try_precisions(candidate, supported); supported.empty())
+      return exclude(std::move(obstacle), true);
     if (!inputs_.bars[device].empty()) return exclude(inputs_.bars[device], true);
-    if (holds.empty()) return exclude(fmt::format("the command uses a {0}, and there is no {0} to use", name_of(*job_.command()->uses)), true);
+    if (holds.empty())
+      return exclude(fmt::format("the command uses a {0}, and there is no {0} to use", name_of(*job_.command()->uses)),
+                     true);
     for (Candidate& each : supported) {
       for (const int held : holds) {
         each.holds = held;
@@ -111,13 +120,15 @@ class Finder {
       candidate.precision = precision;
       candidate.support = candidate.backend->supports(job_.work, precision, inputs_.cores);
       candidate.verified = found_.reference != nullptr && (candidate.backend != found_.reference ||
-                                                          precision != Precision::f32 || candidate.support.batch > 1);
+                                                           precision != Precision::f32 || candidate.support.batch > 1);
       if (candidate.support.ok()) supported.push_back(candidate);
       if (obstacle.empty()) obstacle = join(candidate.support.obstacles, "; ");
     }
     if (!supported.empty() || job_.work.kind() == Kind::pixel) return obstacle;
     for (const Precision other : candidate.backend->describe().precisions) {
-      if (other == Precision::i8 || other == Precision::f64 || !candidate.backend->supports(job_.work, other, inputs_.cores).ok()) continue;
+      if (other == Precision::i8 || other == Precision::f64 ||
+          !candidate.backend->supports(job_.work, other, inputs_.cores).ok())
+        continue;
       return fmt::format(R"({}; "precision": "{}" or "auto" would admit it)", obstacle, name_of(other));
     }
     return obstacle;
@@ -127,12 +138,15 @@ class Finder {
     std::vector<std::string> reasons;
     for (const Exclusion& exclusion : found_.exclusions) {
       if (!exclusion.unsupported) continue;
-      reasons.push_back(fmt::format("{}/{}: {}", routing_.devices[exclusion.device].id, exclusion.runtime, exclusion.reason));
+      reasons.push_back(
+          fmt::format("{}/{}: {}", routing_.devices[exclusion.device].id, exclusion.runtime, exclusion.reason));
     }
     if (!reasons.empty()) return fmt::format("job \"{}\" is unsupported on {}", job_.id(), join(reasons, "; and on "));
-    if (job_.devices.empty()) return fmt::format("job \"{}\" is unsupported: this machine has no CPU to run it", job_.id());
-    return fmt::format("job \"{}\" is confined to {}, but this machine has no such device; `triroute probe` lists those that it has",
-                       job_.id(), listed(job_.devices));
+    if (job_.devices.empty())
+      return fmt::format("job \"{}\" is unsupported: this machine has no CPU to run it", job_.id());
+    return fmt::format(
+        "job \"{}\" is confined to {}, but this machine has no such device; `triroute probe` lists those that it has",
+        job_.id(), listed(job_.devices));
   }
 
   const RoutingInputs& inputs_;
@@ -162,7 +176,9 @@ std::vector<Device> devices_of(std::span<Backend* const> backends) {
 }
 
 bool selects(std::string_view selector, const Device& device, std::string_view runtime) {
-  const auto names_device = [&](std::string_view word) { return word == device.id || word == name_of(device.device_class); };
+  const auto names_device = [&](std::string_view word) {
+    return word == device.id || word == name_of(device.device_class);
+  };
   const std::size_t slash = selector.find('/');
   if (slash == std::string_view::npos) return names_device(selector) || selector == runtime;
   return names_device(selector.substr(0, slash)) && selector.substr(slash + 1) == runtime;
@@ -179,7 +195,8 @@ void check_selector(const Selector& selector, std::span<const Device> devices) {
   if (const auto word = text.substr(0, slash); !is_accelerator_name(word) && std::ranges::count(known, word) == 0) {
     throw Invalid("{}: unknown device \"{}\"; {}", selector.place, word, suggest(word, known));
   }
-  if (const auto runtime = text.substr(slash + 1); slash != std::string_view::npos && !find_keyword(kRuntimes, runtime)) {
+  if (const auto runtime = text.substr(slash + 1);
+      slash != std::string_view::npos && !find_keyword(kRuntimes, runtime)) {
     throw Invalid("{}: unknown runtime \"{}\"; {}", selector.place, runtime, suggest(runtime, kRuntimes));
   }
 }

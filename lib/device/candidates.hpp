@@ -53,7 +53,8 @@ struct Routing {
 /// The distinct devices, in the order of their first back ends.
 std::vector<Device> devices_of(std::span<Backend* const> backends);
 
-/// Throws Invalid for a word that is no class, runtime or device. A device such as gpu1 may be absent from this machine.
+/// Throws Invalid for a word that is no class, runtime or device. A device such as gpu1 may be absent from this
+/// machine.
 void check_selector(const Selector& selector, std::span<const Device> devices);
 
 bool selects(std::string_view selector, const Device& device, std::string_view runtime);

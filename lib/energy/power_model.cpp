@@ -35,7 +35,8 @@ std::vector<DevicePower> modelled_power(std::span<const Device> devices, const M
   return powers;
 }
 
-std::vector<DevicePower> simulated_power(std::span<const Device> devices, const Machine& machine, const Targets& targets) {
+std::vector<DevicePower> simulated_power(std::span<const Device> devices, const Machine& machine,
+                                         const Targets& targets) {
   std::vector<DevicePower> powers;
   for (std::size_t i = 0; i < devices.size(); ++i) {
     DevicePower& power = powers.emplace_back(coverage(devices[i], devices, targets));
@@ -55,11 +56,13 @@ std::string power_block(std::span<const Device> devices, std::span<const DeviceP
     if (power[i].basis != EnergyBasis::unavailable) continue;
     entries.push_back(fmt::format("\"{}\": {}", devices[i].id, kExamples[static_cast<int>(devices[i].device_class)]));
   }
-  return fmt::format("add this to the manifest, with this machine's own watts, or put it in a file for --power:\n  \"power\": {{{}}}",
-                     join(entries));
+  return fmt::format(
+      "add this to the manifest, with this machine's own watts, or put it in a file for --power:\n  \"power\": {{{}}}",
+      join(entries));
 }
 
-std::string energy_obstacle(std::span<const Device> devices, std::span<const DevicePower> power, const Targets& targets) {
+std::string energy_obstacle(std::span<const Device> devices, std::span<const DevicePower> power,
+                            const Targets& targets) {
   if (!needs_energy(targets)) return {};
   if (targets.measured_energy) {
     return R"("energy_basis" is "measured", but no meter is read here; set it to "modelled" to use "power" instead)";
@@ -69,17 +72,20 @@ std::string energy_obstacle(std::span<const Device> devices, std::span<const Dev
   }
   for (std::size_t i = 0; i < devices.size(); ++i) {
     if (!power[i].always_on || !power[i].counted || power[i].basis != EnergyBasis::unavailable) continue;
-    return fmt::format("energy cannot be checked: {} has no meter and no stated power; {}", devices[i].id, power_block(devices, power));
+    return fmt::format("energy cannot be checked: {} has no meter and no stated power; {}", devices[i].id,
+                       power_block(devices, power));
   }
   return {};
 }
 
-EnergyAccount account_energy(std::span<const DevicePower> power, std::span<const std::optional<double>> above_idle, double time) {
+EnergyAccount account_energy(std::span<const DevicePower> power, std::span<const std::optional<double>> above_idle,
+                             double time) {
   EnergyAccount account{.basis = power.front().basis, .total = 0};
   for (int device = 0; device < std::ssize(power); ++device) {
     if (!power[device].counted || !(power[device].always_on || above_idle[device])) continue;
     DeviceEnergy& entry = account.devices.emplace_back(DeviceEnergy{device, power[device].basis});
-    if (entry.basis != EnergyBasis::unavailable) entry.value = power[device].idle * time + above_idle[device].value_or(0);
+    if (entry.basis != EnergyBasis::unavailable)
+      entry.value = power[device].idle * time + above_idle[device].value_or(0);
     account.total = account.total && entry.value ? std::optional(*account.total + *entry.value) : std::nullopt;
     account.basis = account.total ? entry.basis : EnergyBasis::unavailable;
   }

@@ -25,13 +25,15 @@ struct DevicePower {
 
 /// `all_cores` are those that the CPU's active power stands for, however few of them the run is given.
 std::vector<DevicePower> modelled_power(std::span<const Device> devices, const Manifest& manifest, int all_cores);
-std::vector<DevicePower> simulated_power(std::span<const Device> devices, const Machine& machine, const Targets& targets);
+std::vector<DevicePower> simulated_power(std::span<const Device> devices, const Machine& machine,
+                                         const Targets& targets);
 
 /// Whether a target or the objective rests on energy.
 bool needs_energy(const Targets& targets);
 
 /// Why the run's energy cannot be checked as the targets ask, with the fix; empty where it can.
-std::string energy_obstacle(std::span<const Device> devices, std::span<const DevicePower> power, const Targets& targets);
+std::string energy_obstacle(std::span<const Device> devices, std::span<const DevicePower> power,
+                            const Targets& targets);
 
 /// A `power` block to paste, for the devices that have none.
 std::string power_block(std::span<const Device> devices, std::span<const DevicePower> power);
@@ -49,6 +51,7 @@ struct EnergyAccount {
 };
 
 /// `above_idle` is each device's energy for its work, and nothing where it got none.
-EnergyAccount account_energy(std::span<const DevicePower> power, std::span<const std::optional<double>> above_idle, double time);
+EnergyAccount account_energy(std::span<const DevicePower> power, std::span<const std::optional<double>> above_idle,
+                             double time);
 
 }  // namespace triroute

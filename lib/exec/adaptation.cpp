@@ -36,12 +36,15 @@ void Executor::watch_overdue() {
       note_pace(routes_[flight.route].candidate, (now_ - flight.start) / flight.items);
       flight.overdue = now_ + (now_ - flight.start);
     }
-    if (spent(flight.route) || !std::isfinite(*flight.overdue) || !must_wait_until(*flight.overdue)) flight.overdue.reset();
+    if (spent(flight.route) || !std::isfinite(*flight.overdue) || !must_wait_until(*flight.overdue))
+      flight.overdue.reset();
   }
 }
 
 bool Executor::rebalance() {
-  if (std::ranges::none_of(devices_, [](const DeviceState& device) { return std::ranges::count(device.owner, -1) > 0; })) return false;
+  if (std::ranges::none_of(devices_,
+                           [](const DeviceState& device) { return std::ranges::count(device.owner, -1) > 0; }))
+    return false;
   for (DeviceState& device : devices_) {
     int examined = 0;
     for (auto next = device.awake.begin(); next != device.awake.end() && examined++ < kRoutesExamined; ++next) {
@@ -50,7 +53,8 @@ bool Executor::rebalance() {
     for (std::size_t slot = 0; slot < device.queues.size(); ++slot) {
       double begins = now_;
       if (const int task = device.owner[slot]; task >= 0) {
-        begins = std::max(now_, flights_[task].start + flights_[task].items * pace_of(routes_[flights_[task].route].candidate));
+        begins = std::max(
+            now_, flights_[task].start + flights_[task].items * pace_of(routes_[flights_[task].route].candidate));
       }
       for (std::size_t place = 0; place < std::min<std::size_t>(device.queues[slot].size(), kRoutesExamined); ++place) {
         const int route = device.queues[slot][place];
@@ -96,7 +100,8 @@ bool Executor::relieve(int index, double begins) {
 
   const bool is_last = ledger_.consumers(job).empty() && ledger_.dependants(job).empty();
   const auto run_end = [&](double route_end) {
-    return std::max(schedule_.end, is_last ? route_end + schedule_.join : schedule_.end + route_end - late.planned_finish);
+    return std::max(schedule_.end,
+                    is_last ? route_end + schedule_.join : schedule_.end + route_end - late.planned_finish);
   };
   if (schedule_.thrifty && plan::keeps(run_end(finish), schedule_.deadline)) return false;
 
@@ -148,7 +153,8 @@ double Executor::projected_energy(double end, int from, int to, std::int64_t mov
   for (int candidate = 0; candidate < std::ssize(candidates_); ++candidate) {
     const CandidateState& state = candidates_[candidate];
     const Cost& cost = schedule_.costs[candidate];
-    std::int64_t to_come = state.taken - state.completed + (candidate == to ? moved : 0) - (candidate == from ? moved : 0);
+    std::int64_t to_come =
+        state.taken - state.completed + (candidate == to ? moved : 0) - (candidate == from ? moved : 0);
     for (const int route : state.routes) to_come += spent(route) ? 0 : routes_[route].left;
     if (to_come == 0 && state.stage == CandidateState::Stage::cold) continue;
     // A real device draws its power for as long as it takes.
@@ -181,11 +187,16 @@ void Executor::drop(const Task& task, const Outcome& outcome) {
   const bool imprecise = outcome.status == Outcome::Status::imprecise;
   std::int64_t orphans = ledger_.unstarted(task.job);
   std::optional<int> heir;
-  const auto slowness = [&](int candidate) { return schedule_.costs[candidate].known() ? pace_of(candidate) / lanes(candidate) : INFINITY; };
+  const auto slowness = [&](int candidate) {
+    return schedule_.costs[candidate].known() ? pace_of(candidate) / lanes(candidate) : INFINITY;
+  };
   for (const int candidate : jobs_[task.job].candidates) {
-    for (const int route : candidates_[candidate].routes) orphans -= routes_[route].trial_only ? 0 : std::max<std::int64_t>(routes_[route].left, 0);
+    for (const int route : candidates_[candidate].routes)
+      orphans -= routes_[route].trial_only ? 0 : std::max<std::int64_t>(routes_[route].left, 0);
     const Layout::Candidate& layout = layout_.candidates[candidate];
-    if (candidates_[candidate].stage == CandidateState::Stage::dropped || !(imprecise ? layout.allowed : layout.fallback)) continue;
+    if (candidates_[candidate].stage == CandidateState::Stage::dropped ||
+        !(imprecise ? layout.allowed : layout.fallback))
+      continue;
     if (!heir || slowness(candidate) < slowness(*heir)) heir = candidate;
   }
   if (!heir) return stop(outcome.cause);
@@ -194,7 +205,11 @@ void Executor::drop(const Task& task, const Outcome& outcome) {
   for (int part = 0; part < parts && orphans > 0; ++part) {
     const std::int64_t items = divide_up(orphans, parts - part);
     move(task.candidate,
-         {.candidate = *heir, .slot = part * layout_.candidates[*heir].width, .left = items, .planned_finish = now_, .took_over = !imprecise},
+         {.candidate = *heir,
+          .slot = part * layout_.candidates[*heir].width,
+          .left = items,
+          .planned_finish = now_,
+          .took_over = !imprecise},
          true);
     orphans -= items;
   }

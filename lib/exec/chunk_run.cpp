@@ -36,7 +36,9 @@ void Runner::ChunkRun::run() {
   // On a virtual clock the host's steps take no time, and a command has nothing to read.
   constexpr double kNegligible = 0.02;
   const double least = kNegligible * (outcome_.finish - outcome_.start);
-  std::erase_if(outcome_.spans, [&](const Span& span) { return (span.phase == Phase::read || span.phase == Phase::write) && span.duration <= least; });
+  std::erase_if(outcome_.spans, [&](const Span& span) {
+    return (span.phase == Phase::read || span.phase == Phase::write) && span.duration <= least;
+  });
 }
 
 void Runner::ChunkRun::read() {
@@ -92,7 +94,8 @@ void Runner::ChunkRun::run_lane(const std::vector<std::size_t>& positions) {
     if (job_.command() != nullptr) chunk.names.push_back(name_of_item(chunk.indices.back()));
   }
   ChunkResult result = lane->run(chunk);
-  if (result.items.size() != positions.size()) throw Error("it answered {} items with {}", positions.size(), result.items.size());
+  if (result.items.size() != positions.size())
+    throw Error("it answered {} items with {}", positions.size(), result.items.size());
   const double duration = timeline_.close(result.spans, Phase::compute);
   outcome_.one_off += std::min(result.one_off_time, duration);
   outcome_.energy += result.energy.value_or(0);
@@ -113,7 +116,9 @@ void Runner::ChunkRun::run_lane(const std::vector<std::size_t>& positions) {
 bool Runner::ChunkRun::sampled(std::size_t position) const {
   if (job_.verify == Verify::all) return true;
   if (!candidate_.verified) return false;
-  if (task_.sampling.all || (task_.sampling.first && position == 0) || (task_.sampling.last && position + 1 == results_.size())) return true;
+  if (task_.sampling.all || (task_.sampling.first && position == 0) ||
+      (task_.sampling.last && position + 1 == results_.size()))
+    return true;
   // Narrow arithmetic can overflow on any item, sampled or not.
   return candidate_.precision > Precision::f32 && !std::ranges::all_of(results_[position].tensors, is_finite);
 }
@@ -128,7 +133,8 @@ bool Runner::ChunkRun::verify() {
     std::string how = stage_.verifier->check(inputs_[i], index, results_[i]);
     if (how.empty()) continue;
     if (runner_.settings_.layout.candidates[task_.candidate].on_probation) {
-      imprecise = fmt::format("{} does not keep the tolerance: for item {}, {}", name_of(candidate_.precision), job_.naming->name(index), how);
+      imprecise = fmt::format("{} does not keep the tolerance: for item {}, {}", name_of(candidate_.precision),
+                              job_.naming->name(index), how);
     }
     results_[i] = {.error = std::move(how)};
     fates_[i] = Fate::wrong;
@@ -150,7 +156,8 @@ void Runner::ChunkRun::compare_with_expected() {
       continue;
     }
     verified_[i] = true;
-    if (std::string how = expectation.compare(task_.range.first + static_cast<std::int64_t>(i), results_[i]); !how.empty()) {
+    if (std::string how = expectation.compare(task_.range.first + static_cast<std::int64_t>(i), results_[i]);
+        !how.empty()) {
       results_[i] = {.error = std::move(how)};
       fates_[i] = Fate::wrong;
     }
@@ -160,7 +167,8 @@ void Runner::ChunkRun::compare_with_expected() {
 
 void Runner::ChunkRun::deliver() {
   if (stage_.writer) stage_.writer->write(task_.range, results_);
-  for (const auto& [job, operand] : stage_.readers) runner_.stages_[job].inputs->receive(operand, task_.range.first, results_, task_.spill);
+  for (const auto& [job, operand] : stage_.readers)
+    runner_.stages_[job].inputs->receive(operand, task_.range.first, results_, task_.spill);
 }
 
 void Runner::ChunkRun::count() {
@@ -173,13 +181,15 @@ void Runner::ChunkRun::count() {
     if (item.ok()) {
       ++tally.completed;
       if (job_.ranking.truth.empty()) continue;
-      tally.right_class += std::ranges::count(best_classes(to_doubles(item.tensors.front()), 1), job_.ranking.truth[index]);
+      tally.right_class +=
+          std::ranges::count(best_classes(to_doubles(item.tensors.front()), 1), job_.ranking.truth[index]);
     } else if (fates_[i] == Fate::inherited) {
       ++tally.upstream;
     } else {
       const bool wrong = fates_[i] == Fate::wrong;
       ++(wrong ? tally.wrong : tally.failed);
-      outcome_.problems.push_back({wrong ? Problem::Kind::wrong : Problem::Kind::error, task_.job, index, task_.candidate, item.error});
+      outcome_.problems.push_back(
+          {wrong ? Problem::Kind::wrong : Problem::Kind::error, task_.job, index, task_.candidate, item.error});
     }
   }
 }

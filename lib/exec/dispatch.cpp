@@ -93,8 +93,10 @@ int Executor::head(int device, int slot) {
 std::vector<std::pair<int, int>> Executor::fixed_slots(const Route& route) const {
   const Layout::Candidate& candidate = layout_.candidates[route.candidate];
   std::vector<std::pair<int, int>> slots;
-  for (int i = 0; i < candidate.width && !pooled(route.candidate); ++i) slots.emplace_back(candidate.device, route.slot + i);
-  for (int i = 0; candidate.holds >= 0 && i < layout_.devices[candidate.holds].slots; ++i) slots.emplace_back(candidate.holds, i);
+  for (int i = 0; i < candidate.width && !pooled(route.candidate); ++i)
+    slots.emplace_back(candidate.device, route.slot + i);
+  for (int i = 0; candidate.holds >= 0 && i < layout_.devices[candidate.holds].slots; ++i)
+    slots.emplace_back(candidate.holds, i);
   return slots;
 }
 
@@ -124,11 +126,13 @@ Executor::Attempt Executor::attempt(int index, bool accept_short_batch) {
   const Layout::Candidate& candidate = layout_.candidates[route.candidate];
   const Layout::Job& job = layout_.jobs[candidate.job];
   const CandidateState& state = candidates_[route.candidate];
-  if (spent(index) || !ledger_.unblocked(candidate.job) || (job.command && schedule_.hold_commands)) return Attempt::blocked;
+  if (spent(index) || !ledger_.unblocked(candidate.job) || (job.command && schedule_.hold_commands))
+    return Attempt::blocked;
 
   const bool on_probation = candidate.on_probation && state.chunks == 0;
   const int most_lanes = state.stage == CandidateState::Stage::ready && !on_probation ? lanes(route.candidate) : 1;
-  if (state.running >= most_lanes || (job.max_lanes > 0 && jobs_[candidate.job].running >= job.max_lanes)) return Attempt::busy;
+  if (state.running >= most_lanes || (job.max_lanes > 0 && jobs_[candidate.job].running >= job.max_lanes))
+    return Attempt::busy;
   const std::vector<std::pair<int, int>> slots = free_slots(route);
   if (slots.empty()) return Attempt::no_slots;
   if (route.taken == 0 && must_wait_until(ledger_.arrival(candidate.job, candidate.device))) return Attempt::busy;
@@ -171,7 +175,8 @@ void Executor::start(int index, Task task, const std::vector<std::pair<int, int>
   } else {
     constexpr std::int64_t kLongRoute = 256;
     const std::int64_t middle = (route.taken + route.left) / 2;
-    const bool crosses_middle = 2 * middle >= kLongRoute && route.taken <= middle && middle < route.taken + task.range.count;
+    const bool crosses_middle =
+        2 * middle >= kLongRoute && route.taken <= middle && middle < route.taken + task.range.count;
     task.sampling.first = route.taken == 0;
     ledger_.take(task.job, task.range);
     route.left -= task.range.count;
@@ -202,8 +207,10 @@ std::int64_t Executor::chunk_size(const Route& route) const {
   std::int64_t size = layout_.jobs[candidate.job].grain;
   if (pooled(route.candidate)) {
     const double seconds = std::max(kChunkSeconds, now_ / kChunksPerLifetime);
-    const double fitting = state.pace ? std::min(seconds / *state.pace, kChunkBytes / std::max(1.0, state.bytes_per_item)) : 1;
-    size = std::min({static_cast<std::int64_t>(fitting), state.largest_chunk * kChunkGrowth, left / (2 * lanes(route.candidate))});
+    const double fitting =
+        state.pace ? std::min(seconds / *state.pace, kChunkBytes / std::max(1.0, state.bytes_per_item)) : 1;
+    size = std::min(
+        {static_cast<std::int64_t>(fitting), state.largest_chunk * kChunkGrowth, left / (2 * lanes(route.candidate))});
     size = std::max(candidate.batch, size - size % candidate.batch);
   }
   if (candidate.on_probation && state.chunks == 0) size = divide_up(kProbationItems, candidate.batch) * candidate.batch;

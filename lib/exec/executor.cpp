@@ -7,7 +7,8 @@ namespace triroute::exec {
 Executor::Executor(const Layout& layout, Schedule schedule)
     : layout_(layout), ledger_(layout.jobs), candidates_(layout.candidates.size()), jobs_(layout.jobs.size()) {
   for (const Layout::Device& device : layout.devices) {
-    devices_.push_back({.owner = std::vector(device.slots, -1), .queues = std::vector<std::deque<int>>(device.pooled ? 0 : device.slots)});
+    devices_.push_back({.owner = std::vector(device.slots, -1),
+                        .queues = std::vector<std::deque<int>>(device.pooled ? 0 : device.slots)});
   }
   for (int candidate = 0; candidate < std::ssize(candidates_); ++candidate) {
     jobs_[layout.candidates[candidate].job].candidates.push_back(candidate);
@@ -118,7 +119,8 @@ void Executor::chunk_finished(const Task& task, const Outcome& outcome) {
 
 void Executor::job_finished(int job) {
   JobState& state = jobs_[job];
-  for (const plan::Edge& edge : layout_.jobs[job].needs) state.has_wrong = state.has_wrong || jobs_[edge.from].has_wrong;
+  for (const plan::Edge& edge : layout_.jobs[job].needs)
+    state.has_wrong = state.has_wrong || jobs_[edge.from].has_wrong;
   // Nothing will be published, so what was to follow this job must not act on its results.
   if (state.has_wrong || (state.has_failures && failed_ > layout_.max_failed)) return;
   ledger_.release(job);
@@ -134,7 +136,7 @@ void Executor::review_trials(int job) {
     if (!state.trial) continue;
     const bool timed = (state.chunks >= kChunksWanted && state.busy >= state.trial->seconds) ||
                        (state.chunks >= 2 && state.busy >= kLongEnoughAlone * state.trial->seconds) ||
- state.fruitless_chunks > kMostFruitless;
+                       state.fruitless_chunks > kMostFruitless;
     const bool has_items = !std::ranges::all_of(state.routes, [&](int route) { return spent(route); });
     if (!timed && state.stage != CandidateState::Stage::dropped && (has_items || state.running > 0)) continue;
 
@@ -157,7 +159,9 @@ std::vector<Task> Executor::advance(double now) {
   now_ = std::max(now_, now);
   timer_.reset();
   if (layout_.time_limit && now_ >= *layout_.time_limit && in_flight_ > std::ssize(outbox_)) {
-    stop("the run was stopped at ten times its deadline, or 60 s if that is later; give its jobs a \"timeout\" to lift this limit");
+    stop(
+        "the run was stopped at ten times its deadline, or 60 s if that is later; give its jobs a \"timeout\" to lift "
+        "this limit");
   }
   if (stopped()) {
     in_flight_ -= static_cast<int>(std::exchange(outbox_, {}).size());
@@ -180,7 +184,8 @@ void Executor::wake(int job) {
     const CandidateState& state = candidates_[candidate];
     // A consumer is prepared while its first items are being made, but not long before.
     const auto is_running = [&](const plan::Edge& edge) { return edge.streamed && jobs_[edge.from].running > 0; };
-    if (!pooled(candidate) || (ledger_.ready(job) == 0 && std::ranges::none_of(layout_.jobs[job].needs, is_running))) continue;
+    if (!pooled(candidate) || (ledger_.ready(job) == 0 && std::ranges::none_of(layout_.jobs[job].needs, is_running)))
+      continue;
     for (const int route : state.routes) {
       if (!spent(route)) devices_[layout_.candidates[candidate].device].awake.insert(priority(route));
     }

@@ -78,9 +78,9 @@ class Executor {
   using Priority = std::tuple<bool, int, int>;
 
   struct DeviceState {
-    std::vector<int> owner;                ///< by slot: a task, or -1
-    std::vector<std::deque<int>> queues;   ///< by slot: routes, unless it is pooled
-    std::set<Priority> awake;              ///< if it is pooled: routes that may be able to start
+    std::vector<int> owner;               ///< by slot: a task, or -1
+    std::vector<std::deque<int>> queues;  ///< by slot: routes, unless it is pooled
+    std::set<Priority> awake;             ///< if it is pooled: routes that may be able to start
   };
 
   struct Flight {

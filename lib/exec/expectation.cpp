@@ -21,17 +21,20 @@ Tensor tensor_of(const Item& item, const TensorSelection& selection) {
 
 }  // namespace
 
-Expectation::Expectation(const Job& job, const std::string& scratch_folder) : job_(job), selections_(tensor_selections(job, *job.expect)) {
+Expectation::Expectation(const Job& job, const std::string& scratch_folder)
+    : job_(job), selections_(tensor_selections(job, *job.expect)) {
   const ResultPath& expect = *job.expect;
   if (!job.joins_into(expect)) return;
   if (format_of(expect.pattern.text()) == FileFormat::npy && !job.results_are_batched()) {
-    for (const TensorSelection& selection : selections_) stacks_.push_back(rows_source(expect.fill(0, "", selection.name)));
+    for (const TensorSelection& selection : selections_)
+      stacks_.push_back(rows_source(expect.fill(0, "", selection.name)));
     return;
   }
   const std::string name = describe_item(Placeholder::name, 0, expect.fill(0, "", ""));
   text_folder_ = unique_path(scratch_folder, ".expect");
-  text_path_.pattern = Pattern((expect.per_tensor() ? "{tensor}" : "found") + name.substr(std::min(name.rfind('.'), name.size())), {},
-                               std::array{Placeholder::tensor});
+  text_path_.pattern =
+      Pattern((expect.per_tensor() ? "{tensor}" : "found") + name.substr(std::min(name.rfind('.'), name.size())), {},
+              std::array{Placeholder::tensor});
   text_ = std::make_unique<ResultWriter>(job, text_path_, text_folder_, scratch_folder, false);
 }
 
@@ -54,8 +57,9 @@ std::string Expectation::compare(std::int64_t index, const Item& item) const {
     const auto path = [&] { return job_.expect->fill(index, job_.naming->name(index), selection.name); };
     std::string how;
     try {
-      how = stacks_.empty() ? compare_file(path(), index, item, selection)
-                            : compare_tensor(tensor_of(item, selection), stacks_[file]->read({index, 1}).front().tensors.front());
+      how = stacks_.empty()
+                ? compare_file(path(), index, item, selection)
+                : compare_tensor(tensor_of(item, selection), stacks_[file]->read({index, 1}).front().tensors.front());
     } catch (const Error& error) {
       how = error.what();
     }
@@ -64,7 +68,8 @@ std::string Expectation::compare(std::int64_t index, const Item& item) const {
   return {};
 }
 
-std::string Expectation::compare_file(const std::string& path, std::int64_t index, const Item& item, const TensorSelection& selection) const {
+std::string Expectation::compare_file(const std::string& path, std::int64_t index, const Item& item,
+                                      const TensorSelection& selection) const {
   const Bytes wanted = read_file(path);
   const FileFormat format = format_of(path);
   if (format == FileFormat::npy) return compare_tensor(tensor_of(item, selection), decode_npy(wanted));
@@ -73,7 +78,8 @@ std::string Expectation::compare_file(const std::string& path, std::int64_t inde
   std::string found;
   for (const Bytes& part : encode_result(job_, format, index, item, selection)) found += part.view();
   // JPEG loses detail, so ours has to lose the same before the two can agree.
-  if (format == FileFormat::jpeg) return compare_tensor(decode_image_as_saved(Bytes(found)), decode_image_as_saved(wanted));
+  if (format == FileFormat::jpeg)
+    return compare_tensor(decode_image_as_saved(Bytes(found)), decode_image_as_saved(wanted));
   return compare_text(found, wanted.view());
 }
 

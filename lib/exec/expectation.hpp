@@ -19,7 +19,8 @@ class Expectation {
   std::string compare(std::int64_t index, const Item& item) const;
 
  private:
-  std::string compare_file(const std::string& path, std::int64_t index, const Item& item, const TensorSelection& selection) const;
+  std::string compare_file(const std::string& path, std::int64_t index, const Item& item,
+                           const TensorSelection& selection) const;
   std::string compare_tensor(const Tensor& found, Tensor wanted) const;
   std::string compare_text(std::string_view found, std::string_view wanted) const;
 

@@ -11,7 +11,8 @@ namespace {
 constexpr double kStreamShare = 0.25;
 
 std::string too_large(std::size_t size, std::size_t limit) {
-  return fmt::format("it takes {}, over the memory budget of {}; raise --memory", format_quantity(size, "B"), format_quantity(limit, "B"));
+  return fmt::format("it takes {}, over the memory budget of {}; raise --memory", format_quantity(size, "B"),
+                     format_quantity(limit, "B"));
 }
 
 }  // namespace
@@ -25,14 +26,16 @@ Inputs::Inputs(std::span<const Job> jobs, int job, const std::string& scratch_fo
   for (std::size_t operand = 0; operand < feeds_.size(); ++operand) {
     const int producer = job_.operands[operand].producer();
     if (producer < 0) continue;
-    feeds_[operand].stream = std::make_unique<Stream>(scratch_folder, result_extension(jobs[producer]), memory_limit * kStreamShare);
+    feeds_[operand].stream =
+        std::make_unique<Stream>(scratch_folder, result_extension(jobs[producer]), memory_limit * kStreamShare);
   }
 }
 
 void Inputs::receive(int operand, std::int64_t first, std::span<const Item> results, bool spill) {
   std::vector<Item> items(results.begin(), results.end());
   for (Item& item : items) {
-    if (const int output = job_.operands[operand].output; output >= 0 && item.ok()) item.tensors = {Tensor(item.tensors[output])};
+    if (const int output = job_.operands[operand].output; output >= 0 && item.ok())
+      item.tensors = {Tensor(item.tensors[output])};
   }
   feeds_[operand].stream->put(first, std::move(items), spill);
 }
@@ -64,7 +67,8 @@ Inputs::Parts Inputs::take(Range range) {
 
 void Inputs::give_back(Range range, Parts parts) {
   for (std::size_t index = 0; index < feeds_.size(); ++index) {
-    if (feeds_[index].stream && !job_.operands[index].shared) feeds_[index].stream->put(range.first, std::move(parts[index]), false);
+    if (feeds_[index].stream && !job_.operands[index].shared)
+      feeds_[index].stream->put(range.first, std::move(parts[index]), false);
   }
 }
 
@@ -73,7 +77,8 @@ Item Inputs::decode(Item part) const {
   if (takes_files || job_.work.kind() == Kind::abstract) return part;
   try {
     if (const auto* pixel = std::get_if<PixelWork>(&job_.work.action)) {
-      return part.blob ? decode_pixel_input(*pixel, part.blob->content(), memory_limit_) : adopt_pixel_input(*pixel, std::move(part));
+      return part.blob ? decode_pixel_input(*pixel, part.blob->content(), memory_limit_)
+                       : adopt_pixel_input(*pixel, std::move(part));
     }
     if (!part.blob) return part;
     const Bytes content = part.blob->content();
@@ -92,7 +97,8 @@ std::vector<Item> Inputs::assemble(Parts parts, std::vector<bool>& inherited) co
       Item part = std::move(operand == 0 ? items[i] : parts[operand][i]);
       inherited[i] = !part.ok() && feeds_[operand].stream;
       if (part.ok()) part = decode(std::move(part));
-      if (!part.ok() && parts.size() > 1) part.error = fmt::format("operand {}: {}", job_.operands[operand].name, part.error);
+      if (!part.ok() && parts.size() > 1)
+        part.error = fmt::format("operand {}: {}", job_.operands[operand].name, part.error);
       if (operand == 0 || !part.ok()) {
         items[i] = std::move(part);
         continue;

@@ -36,7 +36,8 @@ class Ledger {
   const std::vector<int>& consumers(int job) const { return entries_[job].consumers; }
   const std::vector<int>& dependants(int job) const { return entries_[job].dependants; }
 
-  /// Up to `most` items that can start: the first run of at least `least`, else the first. For a command, a whole batch.
+  /// Up to `most` items that can start: the first run of at least `least`, else the first. For a command, a whole
+  /// batch.
   std::optional<Range> next(int job, std::int64_t least, std::int64_t most) const;
 
   /// When the results of whole jobs, and of these streamed items, have reached `device`.

@@ -60,7 +60,8 @@ class Session {
 
  private:
   void notice_interrupt() {
-    if (caught_signal() != 0) executor_.stop(fmt::format("the run was stopped by SIG{}", sigabbrev_np(caught_signal())));
+    if (caught_signal() != 0)
+      executor_.stop(fmt::format("the run was stopped by SIG{}", sigabbrev_np(caught_signal())));
   }
 
   Run& run_;
@@ -150,7 +151,8 @@ RunRecord run_in_virtual_time(Run run) {
       Outcome outcome = run.performer.perform(task, clock);
       if (std::isfinite(outcome.finish)) completions.emplace(outcome.finish, std::pair(task, std::move(outcome)));
     }
-    const double next = std::min<double>(executor.next_timer().value_or(INFINITY), completions.empty() ? INFINITY : completions.begin()->first);
+    const double next = std::min<double>(executor.next_timer().value_or(INFINITY),
+                                         completions.empty() ? INFINITY : completions.begin()->first);
     if (executor.stopped() || std::isinf(next)) break;
     now = next;
     while (!completions.empty() && completions.begin()->first == now) {

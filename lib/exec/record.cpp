@@ -44,7 +44,9 @@ void Recorder::finished(const Task& task, const Outcome& outcome) {
 
   const Layout::Candidate& candidate = layout_.candidates[task.candidate];
   const int slot = layout_.devices[candidate.device].pooled ? 0 : task.slot;
-  RouteRecord& route = record_.routes.try_emplace({task.candidate, slot}, RouteRecord{task.candidate, slot, 0, outcome.start}).first->second;
+  RouteRecord& route =
+      record_.routes.try_emplace({task.candidate, slot}, RouteRecord{task.candidate, slot, 0, outcome.start})
+          .first->second;
   route.lanes = layout_.devices[candidate.device].pooled ? std::max(route.lanes, task.lane + 1) : 1;
   route.start = std::min(route.start, outcome.start);
   route.finish = std::max(route.finish, outcome.finish);
@@ -67,8 +69,9 @@ void Recorder::finished(const Task& task, const Outcome& outcome) {
     // Lanes bear their one-off costs side by side.
     samples.add_setup(outcome.one_off * candidate.width / layout_.devices[candidate.device].slots);
     if (outcome.tally.completed < task.range.count) return;
-    samples.add_chunk({static_cast<double>(task.range.count), std::max(0.0, duration - outcome.one_off), time_in(outcome, Phase::read),
-                       time_in(outcome, Phase::transfer), time_in(outcome, Phase::write)});
+    samples.add_chunk({static_cast<double>(task.range.count), std::max(0.0, duration - outcome.one_off),
+                       time_in(outcome, Phase::read), time_in(outcome, Phase::transfer),
+                       time_in(outcome, Phase::write)});
   }
 }
 
@@ -84,9 +87,11 @@ void Recorder::add_spans(const Task& task, const Outcome& outcome) {
     return;
   }
   const auto open = open_spans_.find({device, task.slot});
-  if (open == open_spans_.end() || outcome.finish - record_.spans[open->second].start > outcome.finish / kCoarseSpansPerLifetime) {
+  if (open == open_spans_.end() ||
+      outcome.finish - record_.spans[open->second].start > outcome.finish / kCoarseSpansPerLifetime) {
     open_spans_[{device, task.slot}] = record_.spans.size();
-    record_.spans.push_back({device, task.slot, task.candidate, main_phase, outcome.start, outcome.finish - outcome.start, outcome.energy, task.range});
+    record_.spans.push_back({device, task.slot, task.candidate, main_phase, outcome.start,
+                             outcome.finish - outcome.start, outcome.energy, task.range});
     return;
   }
   TraceSpan& span = record_.spans[open->second];

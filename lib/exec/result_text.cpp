@@ -20,7 +20,8 @@ void append_element(std::string& out, const Tensor& tensor, std::size_t index, b
     const T value = tensor.elements<T>()[index];
     if constexpr (std::is_integral_v<T>) {
       fmt::format_to(std::back_inserter(out), "{}", +value);
-    } else if (const auto number = static_cast<std::conditional_t<sizeof(T) == 8, double, float>>(value); json && !std::isfinite(number)) {
+    } else if (const auto number = static_cast<std::conditional_t<sizeof(T) == 8, double, float>>(value);
+               json && !std::isfinite(number)) {
       out += "null";
     } else {
       fmt::format_to(std::back_inserter(out), "{:#}", number);
@@ -48,7 +49,8 @@ std::string csv_quoted(std::string_view text) {
 std::vector<std::size_t> ranked(const Ranking& ranking, const Tensor& scores) {
   const std::vector<double> values = to_doubles(scores);
   if (!ranking.labels.empty() && ranking.labels.size() != values.size()) {
-    throw Error("the model gives {}, but there are {}", counted(values.size(), "score"), counted(ranking.labels.size(), "label"));
+    throw Error("the model gives {}, but there are {}", counted(values.size(), "score"),
+                counted(ranking.labels.size(), "label"));
   }
   return best_classes(values, ranking.top_k);
 }
@@ -60,7 +62,8 @@ std::pair<std::string, Tensor> split_numbers(std::string_view line) {
   for (bool quoted = false; !line.empty();) {
     double number = 0;
     const bool starts_number = !quoted && line.find_first_of("-0123456789") == 0;
-    const std::size_t length = starts_number ? std::from_chars(line.data(), line.data() + line.size(), number).ptr - line.data() : 0;
+    const std::size_t length =
+        starts_number ? std::from_chars(line.data(), line.data() + line.size(), number).ptr - line.data() : 0;
     const std::string_view token = line.substr(0, std::max<std::size_t>(length, quoted && line[0] == '\\' ? 2 : 1));
     if (token == "\"") quoted = !quoted;
     if (length > 0 && token.find_first_of(".e") != std::string_view::npos) {
@@ -81,13 +84,16 @@ std::pair<std::string, Tensor> split_numbers(std::string_view line) {
 std::vector<std::size_t> best_classes(std::span<const double> scores, std::size_t count) {
   std::vector<std::size_t> order(scores.size());
   std::iota(order.begin(), order.end(), 0);
-  const auto rank = [&](std::size_t index) { return std::pair<double, std::size_t>(std::isnan(scores[index]) ? INFINITY : -scores[index], index); };
+  const auto rank = [&](std::size_t index) {
+    return std::pair<double, std::size_t>(std::isnan(scores[index]) ? INFINITY : -scores[index], index);
+  };
   std::ranges::partial_sort(order, order.begin() + std::min(count, order.size()), {}, rank);
   order.resize(std::min(count, order.size()));
   return order;
 }
 
-std::string jsonl_line(const Ranking& ranking, std::string_view item, std::span<const std::string> names, std::span<const Tensor> tensors) {
+std::string jsonl_line(const Ranking& ranking, std::string_view item, std::span<const std::string> names,
+                       std::span<const Tensor> tensors) {
   std::string out = "{\"item\": " + json_quoted(item);
   if (ranking.top_k > 0) {
     out += ", \"top\": [";
@@ -125,7 +131,8 @@ std::string csv_rows(const Ranking& ranking, std::string_view item, std::span<co
   if (ranking.top_k > 0) {
     int rank = 0;
     for (const std::size_t index : ranked(ranking, tensors.front())) {
-      out += fmt::format("{},{},{},{},", csv_quoted(item), ++rank, index, csv_quoted(ranking.labels.empty() ? std::to_string(index) : ranking.labels[index]));
+      out += fmt::format("{},{},{},{},", csv_quoted(item), ++rank, index,
+                         csv_quoted(ranking.labels.empty() ? std::to_string(index) : ranking.labels[index]));
       append_element(out, tensors.front(), index, false);
       out += '\n';
     }
@@ -133,7 +140,8 @@ std::string csv_rows(const Ranking& ranking, std::string_view item, std::span<co
   }
   out = csv_quoted(item);
   for (const Tensor& tensor : tensors) {
-    for (std::int64_t column = 0, count = element_count(tensor.shape); column < count; ++column) append_element(out += ',', tensor, column, false);
+    for (std::int64_t column = 0, count = element_count(tensor.shape); column < count; ++column)
+      append_element(out += ',', tensor, column, false);
   }
   return out + '\n';
 }
@@ -141,7 +149,8 @@ std::string csv_rows(const Ranking& ranking, std::string_view item, std::span<co
 std::string text_difference(std::string_view found, std::string_view wanted, const Tolerance& tolerance) {
   const std::vector<std::string_view> ours = split_lines(found);
   const std::vector<std::string_view> theirs = split_lines(wanted);
-  if (ours.size() != theirs.size()) return fmt::format("it has {}, not {}", counted(ours.size(), "line"), theirs.size());
+  if (ours.size() != theirs.size())
+    return fmt::format("it has {}, not {}", counted(ours.size(), "line"), theirs.size());
   for (std::size_t line = 0; line < ours.size(); ++line) {
     const auto [our_text, our_numbers] = split_numbers(ours[line]);
     const auto [their_text, their_numbers] = split_numbers(theirs[line]);

@@ -12,7 +12,8 @@ namespace triroute::exec {
 std::vector<std::size_t> best_classes(std::span<const double> scores, std::size_t count);
 
 /// `names` are those of `tensors`. With `top_k`, the first tensor is ranked in place of being listed.
-std::string jsonl_line(const Ranking& ranking, std::string_view item, std::span<const std::string> names, std::span<const Tensor> tensors);
+std::string jsonl_line(const Ranking& ranking, std::string_view item, std::span<const std::string> names,
+                       std::span<const Tensor> tensors);
 std::string csv_header(const Ranking& ranking, std::span<const std::string> names, std::span<const Tensor> tensors);
 std::string csv_rows(const Ranking& ranking, std::string_view item, std::span<const Tensor> tensors);
 

@@ -33,23 +33,31 @@ std::vector<TensorSelection> tensor_selections(const Job& job, const ResultPath&
   return selections;
 }
 
-std::vector<Bytes> encode_result(const Job& job, FileFormat format, std::int64_t index, const Item& item, const TensorSelection& selection) {
+std::vector<Bytes> encode_result(const Job& job, FileFormat format, std::int64_t index, const Item& item,
+                                 const TensorSelection& selection) {
   const std::span<const Tensor> tensors = selection.of(item.tensors);
   const std::span<const std::string> names = selection.of(job.result_names);
   const auto* pixel = std::get_if<PixelWork>(&job.work.action);
   switch (format) {
-    case FileFormat::png: return {encode_png(tensors.front())};
-    case FileFormat::jpeg: return {encode_jpeg(tensors.front(), (pixel != nullptr ? *pixel : PixelWork()).jpeg_quality)};
-    case FileFormat::jsonl: return {Bytes(jsonl_line(job.ranking, job.naming->name(index), names, tensors))};
-    case FileFormat::csv: return {Bytes(csv_header(job.ranking, names, tensors)), Bytes(csv_rows(job.ranking, job.naming->name(index), tensors))};
-    default: return encode_npy(tensors.front());
+    case FileFormat::png:
+      return {encode_png(tensors.front())};
+    case FileFormat::jpeg:
+      return {encode_jpeg(tensors.front(), (pixel != nullptr ? *pixel : PixelWork()).jpeg_quality)};
+    case FileFormat::jsonl:
+      return {Bytes(jsonl_line(job.ranking, job.naming->name(index), names, tensors))};
+    case FileFormat::csv:
+      return {Bytes(csv_header(job.ranking, names, tensors)),
+              Bytes(csv_rows(job.ranking, job.naming->name(index), tensors))};
+    default:
+      return encode_npy(tensors.front());
   }
 }
 
 ResultWriter::Joined::Joined(const std::string& path, const std::string& scratch_folder)
     : file(path, unique_path(scratch_folder, ".early"), kEarlyResultsHeld) {}
 
-ResultWriter::ResultWriter(const Job& job, const ResultPath& path, std::string folder, const std::string& scratch_folder, bool may_move)
+ResultWriter::ResultWriter(const Job& job, const ResultPath& path, std::string folder,
+                           const std::string& scratch_folder, bool may_move)
     : job_(job),
       path_(path),
       folder_(std::move(folder)),
@@ -93,7 +101,8 @@ void ResultWriter::write_files(std::int64_t index, Item& item) const {
 void ResultWriter::place(const Blob& blob, const std::string& path) const {
   if (blob.path.empty()) return File::create(path).write(0, {&blob.bytes, 1});
   fs::create_directories(fs::path(path).parent_path());
-  if (fs::exists(fs::symlink_status(path))) throw Error("cannot create {}: something else has already written it", path);
+  if (fs::exists(fs::symlink_status(path)))
+    throw Error("cannot create {}: something else has already written it", path);
   // A link would dangle once the temporary file that it may point to is gone.
   if (may_move_ && !fs::is_symlink(blob.path)) {
     fs::rename(blob.path, path);
@@ -126,17 +135,20 @@ void ResultWriter::join(std::size_t file, Range range, std::span<Item> items) {
   joined.file.add(range, std::move(parts));
 }
 
-void ResultWriter::append_text(Joined& joined, std::int64_t index, const Item& item, const TensorSelection& selection, std::vector<Bytes>& parts) const {
+void ResultWriter::append_text(Joined& joined, std::int64_t index, const Item& item, const TensorSelection& selection,
+                               std::vector<Bytes>& parts) const {
   if (item.blob) {
     const std::string_view text = parts.emplace_back(item.blob->content()).view();
     const bool has_records = joined_format_ == FileFormat::csv || joined_format_ == FileFormat::jsonl;
     if (has_records && !text.empty() && !text.ends_with('\n')) parts.emplace_back("\n");
     return;
   }
-  if (joined_format_ == FileFormat::jsonl) return parts.push_back(encode_result(job_, joined_format_, index, item, selection).front());
+  if (joined_format_ == FileFormat::jsonl)
+    return parts.push_back(encode_result(job_, joined_format_, index, item, selection).front());
   parts.emplace_back(csv_rows(job_.ranking, job_.naming->name(index), selection.of(item.tensors)));
   const std::scoped_lock lock(joined.mutex);
-  if (!std::exchange(joined.started, true)) start_with(joined.file, csv_header(job_.ranking, selection.of(job_.result_names), selection.of(item.tensors)));
+  if (!std::exchange(joined.started, true))
+    start_with(joined.file, csv_header(job_.ranking, selection.of(job_.result_names), selection.of(item.tensors)));
 }
 
 void ResultWriter::stack(Joined& joined, std::int64_t index, const Tensor& tensor) const {
@@ -150,15 +162,19 @@ void ResultWriter::stack(Joined& joined, std::int64_t index, const Tensor& tenso
     joined.file.reserve_header(stacked_header(*joined.row, 0).size());
   }
   if (tensor.dtype != joined.row->dtype || !std::ranges::equal(shape, joined.row->shape)) {
-    throw Error("cannot stack {}: {} gives {}, but {} gives {}; make them the same size, or put {{stem}} in \"output\" for a file each",
-                path_.pattern.text(), job_.naming->name(joined.first_index), to_string(*joined.row), job_.naming->name(index), to_string(tensor.type()));
+    throw Error(
+        "cannot stack {}: {} gives {}, but {} gives {}; make them the same size, or put {{stem}} in \"output\" for a "
+        "file each",
+        path_.pattern.text(), job_.naming->name(joined.first_index), to_string(*joined.row), job_.naming->name(index),
+        to_string(tensor.type()));
   }
   joined.rows += item_axes == 1 ? tensor.shape.front() : 1;
 }
 
 void ResultWriter::finish() {
   for (Joined& joined : joined_) {
-    if (joined_format_ == FileFormat::npy) joined.file.write_header(stacked_header(joined.row.value_or(TensorType{DType::f32}), joined.rows));
+    if (joined_format_ == FileFormat::npy)
+      joined.file.write_header(stacked_header(joined.row.value_or(TensorType{DType::f32}), joined.rows));
   }
   joined_.clear();
 }

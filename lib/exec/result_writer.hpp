@@ -23,13 +23,15 @@ struct TensorSelection {
 std::vector<TensorSelection> tensor_selections(const Job& job, const ResultPath& path);
 
 /// The whole file for one item's tensors, in any format but .npz. Throws Error where they do not suit the format.
-std::vector<Bytes> encode_result(const Job& job, FileFormat format, std::int64_t index, const Item& item, const TensorSelection& selection);
+std::vector<Bytes> encode_result(const Job& job, FileFormat format, std::int64_t index, const Item& item,
+                                 const TensorSelection& selection);
 
 /// Writes a job's results under `folder` as they come, in any order and from any thread.
 class ResultWriter {
  public:
   /// `may_move`: nothing else will read the files that commands made, so they need not be copied.
-  ResultWriter(const Job& job, const ResultPath& path, std::string folder, const std::string& scratch_folder, bool may_move);
+  ResultWriter(const Job& job, const ResultPath& path, std::string folder, const std::string& scratch_folder,
+               bool may_move);
 
   /// An item that cannot be encoded gets an error and is left out. Throws Error where the disk or a joined file fails.
   void write(Range range, std::span<Item> items);
@@ -51,7 +53,8 @@ class ResultWriter {
   void write_files(std::int64_t index, Item& item) const;
   void place(const Blob& blob, const std::string& path) const;
   void join(std::size_t file, Range range, std::span<Item> items);
-  void append_text(Joined& joined, std::int64_t index, const Item& item, const TensorSelection& selection, std::vector<Bytes>& parts) const;
+  void append_text(Joined& joined, std::int64_t index, const Item& item, const TensorSelection& selection,
+                   std::vector<Bytes>& parts) const;
   void stack(Joined& joined, std::int64_t index, const Tensor& tensor) const;
 
   const Job& job_;

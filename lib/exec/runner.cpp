@@ -12,7 +12,8 @@ Runner::Runner(RunnerSettings settings)
     stages_[job].inputs = std::make_unique<Inputs>(settings_.jobs, job, settings_.scratch_folder, settings_.memory);
     const std::vector<Operand>& operands = settings_.jobs[job].operands;
     for (int operand = 0; operand < std::ssize(operands); ++operand) {
-      if (const int producer = operands[operand].producer(); producer >= 0) stages_[producer].readers.emplace_back(job, operand);
+      if (const int producer = operands[operand].producer(); producer >= 0)
+        stages_[producer].readers.emplace_back(job, operand);
     }
   }
 }
@@ -22,17 +23,25 @@ Outcome Runner::perform(const Task& task, const Clock& clock) {
   Timeline timeline(clock, outcome);
   try {
     switch (task.kind) {
-      case Task::Kind::prepare: prepare(task, timeline, outcome); break;
-      case Task::Kind::chunk: ChunkRun(*this, task, timeline, outcome).run(); break;
-      case Task::Kind::finish: finish(task.job, outcome); break;
+      case Task::Kind::prepare:
+        prepare(task, timeline, outcome);
+        break;
+      case Task::Kind::chunk:
+        ChunkRun(*this, task, timeline, outcome).run();
+        break;
+      case Task::Kind::finish:
+        finish(task.job, outcome);
+        break;
     }
   } catch (const std::exception& exception) {
     const bool out_of_memory = dynamic_cast<const std::bad_alloc*>(&exception) != nullptr;
     outcome.status = Outcome::Status::fatal;
-    outcome.cause = fmt::format("job \"{}\": {}", settings_.jobs[task.job].id(), out_of_memory ? "out of memory; lower --cores" : exception.what());
+    outcome.cause = fmt::format("job \"{}\": {}", settings_.jobs[task.job].id(),
+                                out_of_memory ? "out of memory; lower --cores" : exception.what());
     outcome.tally = {};
   }
-  if (task.kind != Task::Kind::finish) outcome.energy += settings_.watts[task.candidate] * (outcome.finish - outcome.start);
+  if (task.kind != Task::Kind::finish)
+    outcome.energy += settings_.watts[task.candidate] * (outcome.finish - outcome.start);
   return outcome;
 }
 
@@ -65,10 +74,12 @@ void Runner::open(int index) {
   const Job& job = settings_.jobs[index];
   Stage& stage = stages_[index];
   if (job.output) {
-    stage.writer = std::make_unique<ResultWriter>(job, *job.output, settings_.results_folder, settings_.scratch_folder, stage.readers.empty());
+    stage.writer = std::make_unique<ResultWriter>(job, *job.output, settings_.results_folder, settings_.scratch_folder,
+                                                  stage.readers.empty());
   }
   if (job.expect) stage.expectation = std::make_unique<Expectation>(job, settings_.scratch_folder);
-  if (Backend* reference = settings_.routing.jobs[index].reference; reference != nullptr && job.verify != Verify::none) {
+  if (Backend* reference = settings_.routing.jobs[index].reference;
+      reference != nullptr && job.verify != Verify::none) {
     stage.verifier = std::make_unique<Verifier>(job, *reference, program_options(index));
   }
 }
@@ -118,7 +129,8 @@ void Runner::finish(int job, Outcome& outcome) {
 
 void Runner::give_up(const Task& task, Outcome::Status status, std::string_view cause, Outcome& outcome) const {
   outcome.status = status;
-  outcome.cause = fmt::format("job \"{}\" on {}: {}", settings_.jobs[task.job].id(), settings_.routing.label(task.candidate), cause);
+  outcome.cause = fmt::format("job \"{}\" on {}: {}", settings_.jobs[task.job].id(),
+                              settings_.routing.label(task.candidate), cause);
   outcome.problems = {{Problem::Kind::dropped, task.job, -1, task.candidate, std::string(cause)}};
   outcome.tally = {};
 }

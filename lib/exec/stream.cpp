@@ -41,7 +41,9 @@ class Packer {
     add_copy(&value, sizeof value);
   }
 
-  void add_length(std::size_t size) { small_.append(reinterpret_cast<const char*>(&size), sizeof size).append(kAlignment - sizeof size, 0); }
+  void add_length(std::size_t size) {
+    small_.append(reinterpret_cast<const char*>(&size), sizeof size).append(kAlignment - sizeof size, 0);
+  }
 
   void add_copy(const void* data, std::size_t size) {
     add_length(size);
@@ -102,7 +104,8 @@ void Stream::put(std::int64_t first, std::vector<Item> items, bool spill) {
   // A command's result spills as a file of its own, which is the form that its reader wants.
   if (std::ranges::any_of(items, [](const Item& item) { return item.blob != nullptr; })) {
     for (Item& item : items) {
-      if (item.blob && item.blob->path.empty()) item.blob = std::make_shared<Blob>(temporary_blob(scratch_folder_, blob_extension_, {&item.blob->bytes, 1}));
+      if (item.blob && item.blob->path.empty())
+        item.blob = std::make_shared<Blob>(temporary_blob(scratch_folder_, blob_extension_, {&item.blob->bytes, 1}));
     }
     lock.lock();
     return hold(first, std::move(items));
@@ -131,7 +134,9 @@ std::vector<Item> Stream::take(Range range) {
       piece.items = unpack(disk_->copy(piece.offset, piece.size), piece.count);
       disk_->discard(piece.offset, piece.size);
     }
-    const auto at = [&](std::int64_t index) { return std::make_move_iterator(piece.items.begin() + std::min(index - node.key(), piece.count)); };
+    const auto at = [&](std::int64_t index) {
+      return std::make_move_iterator(piece.items.begin() + std::min(index - node.key(), piece.count));
+    };
     hold(node.key(), {at(node.key()), at(next)});
     taken.insert(taken.end(), at(next), at(range.end()));
     hold(range.end(), {at(range.end()), at(node.key() + piece.count)});

@@ -16,7 +16,9 @@ class Stream {
  public:
   /// Past `memory_bound` bytes everything spills, asked or not.
   Stream(std::string scratch_folder, std::string blob_extension, double memory_bound)
-      : scratch_folder_(std::move(scratch_folder)), blob_extension_(std::move(blob_extension)), memory_bound_(memory_bound) {}
+      : scratch_folder_(std::move(scratch_folder)),
+        blob_extension_(std::move(blob_extension)),
+        memory_bound_(memory_bound) {}
 
   void put(std::int64_t first, std::vector<Item> items, bool spill);
   /// The items must all have been put, and not yet taken.

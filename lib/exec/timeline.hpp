@@ -8,7 +8,9 @@ namespace triroute::exec {
 /// time advances.
 class Timeline {
  public:
-  Timeline(const Clock& clock, Outcome& outcome) : clock_(clock), outcome_(outcome) { outcome.start = outcome.finish = clock(); }
+  Timeline(const Clock& clock, Outcome& outcome) : clock_(clock), outcome_(outcome) {
+    outcome.start = outcome.finish = clock();
+  }
 
   /// Ends a span here, and returns its length.
   double close(Phase phase) { return close({}, phase); }

@@ -2,7 +2,8 @@
 
 namespace triroute::exec {
 
-Verifier::Verifier(const Job& job, Backend& reference, ProgramOptions options) : job_(job), reference_(reference), options_(std::move(options)) {
+Verifier::Verifier(const Job& job, Backend& reference, ProgramOptions options)
+    : job_(job), reference_(reference), options_(std::move(options)) {
   options_.one_at_a_time = true;
 }
 
@@ -23,7 +24,8 @@ std::string Verifier::check(const Item& input, std::int64_t index, const Item& r
     idle_lanes_.push_back(std::move(lane));
   }
   if (!wanted.ok()) return "the reference route cannot compute it: " + wanted.error;
-  if (wanted.tensors.size() != result.tensors.size()) return "it has another number of outputs than on the reference route";
+  if (wanted.tensors.size() != result.tensors.size())
+    return "it has another number of outputs than on the reference route";
   for (std::size_t i = 0; i < wanted.tensors.size(); ++i) {
     // Pixel arithmetic is the same on every device, so there nothing but the same bytes will do.
     const Tolerance tolerance = job_.work.kind() == Kind::pixel ? Tolerance{0, 0} : job_.tolerance;

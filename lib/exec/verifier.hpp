@@ -7,7 +7,8 @@
 
 namespace triroute::exec {
 
-/// Computes items again on a job's reference route, which it prepares when first asked. Safe to use from several threads.
+/// Computes items again on a job's reference route, which it prepares when first asked. Safe to use from several
+/// threads.
 class Verifier {
  public:
   Verifier(const Job& job, Backend& reference, ProgramOptions options);

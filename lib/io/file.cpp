@@ -145,7 +145,9 @@ Bytes read_file(const std::string& path) {
   return file.read(0, file.size());
 }
 
-std::string read_text(const std::string& path, std::size_t limit) { return read_to_end(open_to_read(path).get(), path, limit); }
+std::string read_text(const std::string& path, std::size_t limit) {
+  return read_to_end(open_to_read(path).get(), path, limit);
+}
 
 std::string read_stdin(std::size_t limit) { return read_to_end(STDIN_FILENO, "stdin", limit); }
 

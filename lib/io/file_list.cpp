@@ -43,7 +43,7 @@ void FileList::sort() {
 std::vector<std::string> FileList::changed() const {
   std::vector<std::string> paths;
   for (std::int64_t index = 0; index < size(); ++index) {
-    struct stat status {};
+    struct stat status{};
     const bool exists = stat(path(index).c_str(), &status) == 0;
     const Entry& was = entries_[index];
     const Entry is = stamp(0, status);

@@ -51,7 +51,8 @@ void expand_braces(const std::string& pattern, std::vector<std::string>& out) {
     }
     return;
   }
-  if (out.size() == kMostAlternatives) throw Invalid("the braces give over {} patterns; use * instead", kMostAlternatives);
+  if (out.size() == kMostAlternatives)
+    throw Invalid("the braces give over {} patterns; use * instead", kMostAlternatives);
   out.push_back(pattern);
 }
 
@@ -150,7 +151,8 @@ void count_near_misses(FileList& near, Matches& matches) {
 }
 
 std::string advice_for(const std::string& pattern, const std::string& base, const FileList& near_misses) {
-  if (near_misses.size() > 0) return fmt::format("letter case counts, and {} differs only in that", near_misses.path(0));
+  if (near_misses.size() > 0)
+    return fmt::format("letter case counts, and {} differs only in that", near_misses.path(0));
   if (pattern.find('\\') != std::string::npos) return "separate folders with /";
   if (pattern.starts_with('~')) return "~ is not expanded here, so write the full path";
   if (pattern.find('{') != std::string::npos && pattern.find(',') == std::string::npos) {
@@ -162,7 +164,7 @@ std::string advice_for(const std::string& pattern, const std::string& base, cons
 }  // namespace
 
 struct stat require_file(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   if (stat(path.c_str(), &status) != 0) throw Invalid("cannot read {}: {}; check the path", path, errno_text());
   if (!S_ISREG(status.st_mode)) throw Invalid("{} is not a regular file; name a file", path);
   return status;
@@ -198,7 +200,8 @@ Matches match_files(std::span<const std::string> patterns, const std::string& ba
 }
 
 FileList list_files(std::string_view text, const std::string& base, const PathGuard& guard) {
-  if (text.find('\0') != std::string_view::npos) throw Invalid("the list holds NUL bytes; save it as UTF-8, one path a line");
+  if (text.find('\0') != std::string_view::npos)
+    throw Invalid("the list holds NUL bytes; save it as UTF-8, one path a line");
   std::vector<std::pair<std::size_t, std::string>> entries;
   std::string root;
   std::size_t line_number = 0;

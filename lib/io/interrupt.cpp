@@ -21,11 +21,11 @@ void note(int signal_number) {
 void watch_for_interrupts() {
   if (descriptor >= 0) return;
   descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = note;
   action.sa_flags = SA_RESTART | SA_RESETHAND;
   for (const int signal_number : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction inherited {};
+    struct sigaction inherited{};
     sigaction(signal_number, &action, &inherited);
     // nohup works by ignoring this one.
     if (signal_number == SIGHUP && inherited.sa_handler == SIG_IGN) sigaction(signal_number, &inherited, nullptr);

@@ -21,7 +21,9 @@ void OrderedFile::add(Range range, std::vector<Bytes> parts) {
   constexpr std::size_t kBookkeepingPerPart = 128;
   Piece piece{.end = range.end(), .parts = std::move(parts)};
   for (const Bytes& part : piece.parts) piece.size += part.size();
-  const auto weight = [](const Piece& of) { return of.parts.empty() ? 0 : of.size + of.parts.size() * kBookkeepingPerPart; };
+  const auto weight = [](const Piece& of) {
+    return of.parts.empty() ? 0 : of.size + of.parts.size() * kBookkeepingPerPart;
+  };
 
   std::vector<std::pair<std::uint64_t, Piece>> due;
   {

@@ -45,15 +45,18 @@ std::vector<std::string> output_folders_of(const std::string& manifest, const st
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(parent, absent)) {
     const std::string marker = entry.path().native() + kMarker;
-    if (access(marker.c_str(), R_OK) == 0 && read_text(marker) == marker_text(manifest)) folders.push_back(entry.path());
+    if (access(marker.c_str(), R_OK) == 0 && read_text(marker) == marker_text(manifest))
+      folders.push_back(entry.path());
   }
   return folders;
 }
 
-OutputFolder::OutputFolder(const std::string& path) : path_(path), real_path_(real_path(path)), work_(real_path_ + ".work") {
+OutputFolder::OutputFolder(const std::string& path)
+    : path_(path), real_path_(real_path(path)), work_(real_path_ + ".work") {
   std::error_code unreadable;
   if (!fs::exists(path_, unreadable)) return;
-  if (!fs::is_directory(path_)) throw Invalid("{} is a file, so it cannot be the output folder; choose another with --out", path_);
+  if (!fs::is_directory(path_))
+    throw Invalid("{} is a file, so it cannot be the output folder; choose another with --out", path_);
   if (is_output_folder(path_)) {
     lock();
   } else if (!fs::is_empty(path_, unreadable)) {
@@ -76,8 +79,8 @@ void OutputFolder::lock() {
 
 void OutputFolder::forbid_source(const std::string& path) const {
   if (!real_path(path).starts_with(real_path_)) return;
-  throw SourceInOutputFolder(
-      fmt::format("the output folder {} holds the source {}, which the run could replace; choose another with --out", path_, path));
+  throw SourceInOutputFolder(fmt::format(
+      "the output folder {} holds the source {}, which the run could replace; choose another with --out", path_, path));
 }
 
 void OutputFolder::move_reports(const std::string& from, const std::string& to) const {

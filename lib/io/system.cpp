@@ -30,7 +30,8 @@ double cgroup_limit(const char* name) {
   double tightest = std::numeric_limits<double>::infinity();
   for (std::filesystem::path group = proc_field("/proc/self/cgroup", "0::");; group = group.parent_path()) {
     std::ifstream file("/sys/fs/cgroup" / group.relative_path() / name);
-    if (double limit = 0, period = 0; file >> limit) tightest = std::min(tightest, file >> period ? limit / period : limit);
+    if (double limit = 0, period = 0; file >> limit)
+      tightest = std::min(tightest, file >> period ? limit / period : limit);
     if (!group.has_relative_path()) return tightest;
   }
 }

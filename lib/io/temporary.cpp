@@ -20,7 +20,8 @@ std::string unique_path(const std::string& folder, std::string_view suffix) {
   return fmt::format("{}/{}{}", folder, serial++, suffix);
 }
 
-TemporaryFolder::TemporaryFolder() : path_(std::filesystem::absolute(std::filesystem::temp_directory_path()) / "triroute-XXXXXX") {
+TemporaryFolder::TemporaryFolder()
+    : path_(std::filesystem::absolute(std::filesystem::temp_directory_path()) / "triroute-XXXXXX") {
   if (mkdtemp(path_.data()) == nullptr) throw Error("cannot make {}: {}", path_, errno_text());
   lease_ = remove_later(path_);
 }

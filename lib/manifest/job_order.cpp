@@ -26,8 +26,8 @@ struct Visit {
   for (auto visit = start; visit != path.end() && visit - start <= kMostShown; ++visit) {
     cycle += (visit - start < kMostShown ? jobs[visit->job].id() : "...") + " -> ";
   }
-  throw Invalid(R"({}: these jobs wait for each other in a cycle: {}{}; remove one "after" or "from")", jobs[repeated].place, cycle,
-                jobs[repeated].id());
+  throw Invalid(R"({}: these jobs wait for each other in a cycle: {}{}; remove one "after" or "from")",
+                jobs[repeated].place, cycle, jobs[repeated].id());
 }
 
 /// Depth first, on a stack of its own because a chain may be a million jobs long.

@@ -10,7 +10,8 @@
 namespace triroute {
 namespace {
 
-constexpr std::array kInResultPaths{Placeholder::index, Placeholder::stem, Placeholder::name, Placeholder::path, Placeholder::tensor};
+constexpr std::array kInResultPaths{Placeholder::index, Placeholder::stem, Placeholder::name, Placeholder::path,
+                                    Placeholder::tensor};
 
 std::int64_t read_count(const Node& node) { return node.integer(1, kMostItems); }
 
@@ -40,7 +41,8 @@ SourceSpec read_source(const Node& node, const JobIds& ids) {
   if (!node.is_object()) {
     FilesSpec files;
     for (const Node& pattern : node.one_or_many()) {
-      if (files.patterns.emplace_back(pattern.text()).empty()) pattern.fail("the path is empty; write \".\" for the manifest's folder");
+      if (files.patterns.emplace_back(pattern.text()).empty())
+        pattern.fail("the path is empty; write \".\" for the manifest's folder");
     }
     if (files.patterns.empty()) node.fail("the list is empty; name a file, a folder or a glob");
     return files;
@@ -60,11 +62,13 @@ std::vector<Operand> read_operands(const Node& job, const JobIds& ids) {
   const auto inputs = job.find("inputs");
   const auto operands = job.find("operands");
   const auto count = job.find("count");
-  if (inputs && (operands || count)) inputs->fail(R"(give either "inputs" or "{}", not both)", count ? "count" : "operands");
+  if (inputs && (operands || count))
+    inputs->fail(R"(give either "inputs" or "{}", not both)", count ? "count" : "operands");
   if (inputs) return {{.place = inputs->place(), .spec = read_source(*inputs, ids)}};
   if (!operands) return {{.place = job.place(), .spec = CountSpec{count ? read_count(*count) : 1}}};
   std::vector<Operand> named;
-  for (const auto& [name, source] : operands->members()) named.push_back({name, source.place(), read_source(source, ids)});
+  for (const auto& [name, source] : operands->members())
+    named.push_back({name, source.place(), read_source(source, ids)});
   if (named.empty()) operands->fail("there are no operands; name a source for each, or leave the key out");
   return named;
 }
@@ -73,9 +77,11 @@ ResultPath read_output(const Node& node) {
   ResultPath output{node.pattern(kInResultPaths), node.place()};
   const std::filesystem::path shown = output.pattern.text();
   if (shown.is_absolute() || std::ranges::count(shown, "..") > 0) {
-    node.fail("\"{}\" escapes the results folder; give a path below it, and choose the folder with --out", shown.native());
+    node.fail("\"{}\" escapes the results folder; give a path below it, and choose the folder with --out",
+              shown.native());
   }
-  if (!shown.has_filename() || shown.filename() == ".") node.fail("this names a folder; add a file name, such as {{stem}}.png");
+  if (!shown.has_filename() || shown.filename() == ".")
+    node.fail("this names a folder; add a file name, such as {{stem}}.png");
   return output;
 }
 
@@ -99,7 +105,8 @@ void read_checking(const Node& node, Job& job) {
   if (const auto precision = node.find("precision")) read_precision(*precision, job);
   if (const auto tolerance = node.find("tolerance")) job.tolerance.relative = tolerance->number(0);
   if (const auto atol = node.find("atol")) job.tolerance.absolute = atol->number(0);
-  if (const auto expect = node.find("expect")) job.expect = {expect->pattern(kInResultPaths), expect->place(), node.document().folder};
+  if (const auto expect = node.find("expect"))
+    job.expect = {expect->pattern(kInResultPaths), expect->place(), node.document().folder};
   if (const auto verify = node.find("verify")) {
     job.verify = verify->keyword<Verify>();
     if (job.auto_precision && job.verify == Verify::none) {
@@ -120,7 +127,8 @@ Ranking read_ranking(const Node& node) {
     ranking.labels_file = {labels->path(), labels->place()};
   }
   if (const auto least = node.find("min_accuracy")) {
-    if (!ranking.truth_file) least->fail(R"(accuracy needs the right answers; add "truth", a CSV of file and class index)");
+    if (!ranking.truth_file)
+      least->fail(R"(accuracy needs the right answers; add "truth", a CSV of file and class index)");
     ranking.min_accuracy = least->number(0, 1);
   }
   return ranking;
@@ -132,7 +140,8 @@ JobIds::JobIds(std::span<const Node> jobs) {
   for (const Node& job : jobs) {
     const Node node = job["id"];
     const std::string& id = ids_.emplace_back(node.text());
-    if (id.empty() || id == "*" || id.find('=') != std::string::npos) node.fail("an id cannot be empty, be \"*\" or hold '='");
+    if (id.empty() || id == "*" || id.find('=') != std::string::npos)
+      node.fail("an id cannot be empty, be \"*\" or hold '='");
     const auto [first, is_new] = positions_.try_emplace(id, positions_.size());
     if (!is_new) node.fail("the id \"{}\" is taken by jobs[{}]; give each job its own", id, first->second);
   }
@@ -155,7 +164,8 @@ int JobIds::require(const std::string& id, const std::string& place) const {
 }
 
 std::vector<std::string_view> job_keys(Kind kind) {
-  std::vector<std::string_view> keys{"id", "kind", "inputs", "after", "devices", "fallback", "timeout", "retries", "estimate"};
+  std::vector<std::string_view> keys{"id",       "kind",    "inputs",  "after",   "devices",
+                                     "fallback", "timeout", "retries", "estimate"};
   const auto add = [&](std::span<const std::string_view> more) { keys.insert(keys.end(), more.begin(), more.end()); };
   add(work_keys(kind));
   if (kind == Kind::abstract) add(keywords("count"));
@@ -169,7 +179,10 @@ std::vector<std::string_view> job_keys(Kind kind) {
 Job read_job(const Node& node, const JobIds& ids) {
   if (!node.find("kind")) node.fail("the key \"kind\" is missing; {}", suggest("", kKeywords<Kind>));
   node.allow_keys({}, job_keys(node["kind"].keyword<Kind>()));
-  Job job{.work = read_work(node), .place = node.place(), .operands = read_operands(node, ids), .ranking = read_ranking(node)};
+  Job job{.work = read_work(node),
+          .place = node.place(),
+          .operands = read_operands(node, ids),
+          .ranking = read_ranking(node)};
   job.work.job = node["id"].text();
   if (const auto after = node.find("after")) {
     for (const Node& id : after->one_or_many()) job.after.push_back(ids.require(id.text(), id.place()));
@@ -178,11 +191,14 @@ Job read_job(const Node& node, const JobIds& ids) {
   if (const auto fallback = node.find("fallback")) job.fallback = read_selectors(*fallback);
   if (const auto output = node.find("output")) job.output = read_output(*output);
   if (const auto header = node.find("header")) {
-    if (!job.output || job.output->per_item()) header->fail(R"(a header tops one joined file; give an "output" with no {{placeholder}})");
+    if (!job.output || job.output->per_item())
+      header->fail(R"(a header tops one joined file; give an "output" with no {{placeholder}})");
     job.header = header->text();
   }
-  if (const auto timeout = node.find("timeout")) job.timeout = positive_quantity(timeout->text(), timeout->place(), Dimension::time);
-  if (const auto estimate = node.find("estimate")) job.estimate = {read_quantity(*estimate, Dimension::time), estimate->place()};
+  if (const auto timeout = node.find("timeout"))
+    job.timeout = positive_quantity(timeout->text(), timeout->place(), Dimension::time);
+  if (const auto estimate = node.find("estimate"))
+    job.estimate = {read_quantity(*estimate, Dimension::time), estimate->place()};
   if (const auto retries = node.find("retries")) job.retries = retries->integer(0, 100);
   read_checking(node, job);
   return job;

@@ -55,11 +55,14 @@ StatedCost read_cost(const Node& node) {
 }
 
 Roofline read_datasheet(const Node& node, const Units& units) {
-  if (!convert({1, "s"}, units.time)) node.fail("a datasheet gives rates per second, but this machine counts in {}; use \"costs\"", units.time);
+  if (!convert({1, "s"}, units.time))
+    node.fail("a datasheet gives rates per second, but this machine counts in {}; use \"costs\"", units.time);
   if (!node.find("active_power")) node.fail("a datasheet needs \"active_power\", the busy device's draw; add it");
-  Roofline sheet{.bandwidth = read_rate(node["bandwidth"]), .launch = cost_or_zero(node, "launch") * *convert({1, units.time}, "s")};
+  Roofline sheet{.bandwidth = read_rate(node["bandwidth"]),
+                 .launch = cost_or_zero(node, "launch") * *convert({1, units.time}, "s")};
   node["peak"].allow_keys({}, kKeywords<Precision>);
-  for (const auto& [precision, rate] : node["peak"].members()) sheet.peak[*parse_keyword<Precision>(precision)] = read_rate(rate);
+  for (const auto& [precision, rate] : node["peak"].members())
+    sheet.peak[*parse_keyword<Precision>(precision)] = read_rate(rate);
   if (sheet.peak.empty()) node["peak"].fail(R"(give operations per second by precision, such as {{"f32": 6.8e12}})");
   if (const auto link = node.find("link")) sheet.link = read_rate(*link);
   return sheet;
@@ -76,7 +79,8 @@ class MachineReader {
     machine_.join = cost_or_zero(root, "join");
     if (const auto units = root.find("units")) machine_.units = read_units(*units);
     for (const Node& device : root["devices"].elements()) machine_.devices.push_back(read_device(device));
-    if (machine_.devices.empty()) root["devices"].fail(R"(the list is empty; add a device such as {{"id": "cpu", "class": "cpu"}})");
+    if (machine_.devices.empty())
+      root["devices"].fail(R"(the list is empty; add a device such as {{"id": "cpu", "class": "cpu"}})");
     if (const auto transfers = root.find("transfers")) {
       for (const Node& transfer : transfers->elements()) read_transfer(transfer);
     }
@@ -108,8 +112,10 @@ class MachineReader {
 
   std::string read_id(const Node& node) const {
     std::string id = lowercase(trim(node.text()));
-    if (id.empty() || id.find_first_of("/,") != std::string::npos) node.fail("an id cannot be empty or hold a slash or a comma");
-    if (std::ranges::count(machine_.devices, id, &MachineDevice::id) > 0) node.fail("duplicate device \"{}\"; give each its own id", id);
+    if (id.empty() || id.find_first_of("/,") != std::string::npos)
+      node.fail("an id cannot be empty or hold a slash or a comma");
+    if (std::ranges::count(machine_.devices, id, &MachineDevice::id) > 0)
+      node.fail("duplicate device \"{}\"; give each its own id", id);
     return id;
   }
 
@@ -118,23 +124,27 @@ class MachineReader {
       std::vector<StatedCost>& costs = device.costs[known_job(job, entry)];
       for (const Node& element : entry.one_or_many()) {
         const StatedCost cost = read_cost(element);
-        const auto same_route = [&](const StatedCost& other) { return other.runtime == cost.runtime && other.precision == cost.precision; };
-        if (std::ranges::any_of(costs, same_route)) element.fail(R"(duplicate cost; tell them apart by "runtime" or "precision")");
+        const auto same_route = [&](const StatedCost& other) {
+          return other.runtime == cost.runtime && other.precision == cost.precision;
+        };
+        if (std::ranges::any_of(costs, same_route))
+          element.fail(R"(duplicate cost; tell them apart by "runtime" or "precision")");
         costs.push_back(cost);
       }
     }
   }
 
   MachineDevice read_device(const Node& node) const {
-    node.allow_keys({"id", "name", "class", "slots", "memory", "idle_power", "active_power", "costs", "peak", "bandwidth", "link",
-                     "launch", "operators", "precisions", "faults"});
+    node.allow_keys({"id", "name", "class", "slots", "memory", "idle_power", "active_power", "costs", "peak",
+                     "bandwidth", "link", "launch", "operators", "precisions", "faults"});
     MachineDevice device{.id = read_id(node["id"]),
                          .name = node.find("name") ? node["name"].text() : "simulated",
                          .device_class = node["class"].keyword<DeviceClass>(),
                          .memory = bytes_or_zero(node, "memory"),
                          .idle_power = cost_or_zero(node, "idle_power")};
     if (const auto slots = node.find("slots")) device.slots = slots->integer(1, 4096);
-    if (const auto active = node.find("active_power")) device.active_power = active->number(device.idle_power, kLargestCost);
+    if (const auto active = node.find("active_power"))
+      device.active_power = active->number(device.idle_power, kLargestCost);
     if (const auto costs = node.find("costs")) read_costs(*costs, device);
     if (node.find("peak") || node.find("bandwidth") || node.find("link") || node.find("launch")) {
       device.datasheet = read_datasheet(node, machine_.units);
@@ -144,7 +154,8 @@ class MachineReader {
       for (const Node& name : operators->elements()) device.operators->push_back(lowercase(name.text()));
     }
     if (const auto precisions = node.find("precisions")) {
-      for (const Node& precision : precisions->one_or_many()) device.precisions.push_back(precision.keyword<Precision>());
+      for (const Node& precision : precisions->one_or_many())
+        device.precisions.push_back(precision.keyword<Precision>());
       if (device.precisions.empty()) precisions->fail("the list is empty; name a precision, or leave the key out");
     }
     if (const auto faults = node.find("faults")) {

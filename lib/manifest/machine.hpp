@@ -43,7 +43,7 @@ struct MachineDevice {
   double idle_power = 0;
   std::optional<double> active_power;
   std::unordered_map<std::string, std::vector<StatedCost>> costs;  ///< by job
-  std::optional<Roofline> datasheet;                              ///< for the jobs that `costs` leaves out
+  std::optional<Roofline> datasheet;                               ///< for the jobs that `costs` leaves out
   std::optional<std::vector<std::string>> operators;
   std::vector<Precision> precisions;  ///< empty: any
   std::vector<Fault> faults;

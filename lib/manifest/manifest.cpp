@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::size_t kMostJobs = 1'000'000;
 
-std::pair<std::string, std::string> split_setting(std::string_view option, const std::string& text, std::string_view form) {
+std::pair<std::string, std::string> split_setting(std::string_view option, const std::string& text,
+                                                  std::string_view form) {
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos || equals == 0) throw Invalid("{} {}: expected {}", option, text, form);
   return {text.substr(0, equals), text.substr(equals + 1)};
@@ -23,8 +24,10 @@ Vars read_vars(const Node& root, const std::vector<std::string>& settings) {
   Vars vars;
   if (const auto block = root.find("vars")) {
     for (const auto& [name, value] : block->members()) {
-      if (name.empty() || name.find_first_of("{}=,") != std::string::npos) value.fail("a variable's name cannot be empty or hold {{ }} = or a comma");
-      if (std::ranges::count(kKeywords<Placeholder>, name) > 0) value.fail("{{{}}} is a placeholder already; give the variable another name", name);
+      if (name.empty() || name.find_first_of("{}=,") != std::string::npos)
+        value.fail("a variable's name cannot be empty or hold {{ }} = or a comma");
+      if (std::ranges::count(kKeywords<Placeholder>, name) > 0)
+        value.fail("{{{}}} is a placeholder already; give the variable another name", name);
       vars[name] = value.raw_text();
     }
   }
@@ -48,12 +51,15 @@ std::optional<Placed<Quantity>> parse_target(const std::string& text, const std:
 Targets read_targets(const Node& node) {
   node.allow_keys({"deadline", "energy", "objective", "max_failed", "energy_devices", "energy_basis"});
   Targets targets;
-  if (const auto deadline = node.find("deadline")) targets.deadline = parse_target(deadline->text(), deadline->place(), Dimension::time);
-  if (const auto energy = node.find("energy")) targets.energy = parse_target(energy->text(), energy->place(), Dimension::energy);
+  if (const auto deadline = node.find("deadline"))
+    targets.deadline = parse_target(deadline->text(), deadline->place(), Dimension::time);
+  if (const auto energy = node.find("energy"))
+    targets.energy = parse_target(energy->text(), energy->place(), Dimension::energy);
   if (const auto objective = node.find("objective")) targets.objective = objective->keyword<Objective>();
   if (const auto most = node.find("max_failed")) targets.max_failed = most->integer(0, kMostItems);
   if (const auto devices = node.find("energy_devices")) targets.energy_devices = read_selectors(*devices);
-  if (const auto basis = node.find("energy_basis")) targets.measured_energy = basis->choice(keywords("modelled", "measured")) == 1;
+  if (const auto basis = node.find("energy_basis"))
+    targets.measured_energy = basis->choice(keywords("modelled", "measured")) == 1;
   return targets;
 }
 
@@ -76,7 +82,8 @@ PowerTable read_power(const Node& node) {
     if (power.active < power.idle || power.active == 0) {
       entry["active"].fail("this is all that the busy device draws, so it has to be above zero and at least \"idle\"");
     }
-    if (!table.try_emplace(lowercase(device), Placed<Power>{power, entry.place()}).second) entry.fail("this device is given twice; keep one");
+    if (!table.try_emplace(lowercase(device), Placed<Power>{power, entry.place()}).second)
+      entry.fail("this device is given twice; keep one");
   }
   return table;
 }
@@ -128,7 +135,8 @@ Manifest read_manifest(const std::string& path, const Overrides& overrides) {
 
   const std::vector<Node> nodes = root["jobs"].elements();
   if (nodes.empty()) root["jobs"].fail("the list is empty; `triroute init` writes a manifest to start from");
-  if (nodes.size() > kMostJobs) root["jobs"].fail("over the limit of {}; make alike jobs the items of one", counted(kMostJobs, "job"));
+  if (nodes.size() > kMostJobs)
+    root["jobs"].fail("over the limit of {}; make alike jobs the items of one", counted(kMostJobs, "job"));
   const JobIds ids(nodes);
   std::vector<Job> jobs;
   jobs.reserve(nodes.size());
@@ -152,8 +160,9 @@ PowerTable read_power_file(const std::string& path) {
 
 double in_unit(const Placed<Quantity>& quantity, std::string_view unit) {
   if (const auto value = convert(quantity.value, unit)) return *value;
-  throw Invalid("{}: this machine counts in {}, which {} do not convert to; give it in {}, or {} --machine", quantity.place, unit,
-                quantity.value.unit, unit, unit == "s" || unit == "J" ? "name a simulated machine with" : "drop");
+  throw Invalid("{}: this machine counts in {}, which {} do not convert to; give it in {}, or {} --machine",
+                quantity.place, unit, quantity.value.unit, unit,
+                unit == "s" || unit == "J" ? "name a simulated machine with" : "drop");
 }
 
 }  // namespace triroute

@@ -23,8 +23,8 @@ std::vector<std::string> read_labels(const std::string& path, std::optional<std:
   for (const std::string_view line : split_lines(text)) labels.emplace_back(trim(line));
   while (!labels.empty() && labels.back().empty()) labels.pop_back();
   if (labels.empty() || (classes && std::ssize(labels) != *classes)) {
-    throw Invalid("{} has {}, but the model gives {}; give one label a line, with no heading", path, counted(labels.size(), "line"),
-                  classes ? counted(*classes, "score") : "scores");
+    throw Invalid("{} has {}, but the model gives {}; give one label a line, with no heading", path,
+                  counted(labels.size(), "line"), classes ? counted(*classes, "score") : "scores");
   }
   return labels;
 }
@@ -55,7 +55,9 @@ std::optional<std::pair<std::string, std::int32_t>> truth_row(std::string_view l
     if (fields.size() < 2) continue;
     double index = -1;
     const char* const end = fields[1].data() + fields[1].size();
-    if (std::from_chars(fields[1].data(), end, index).ptr != end || !(index >= 0 && index <= INT32_MAX) || index != static_cast<std::int32_t>(index)) continue;
+    if (std::from_chars(fields[1].data(), end, index).ptr != end || !(index >= 0 && index <= INT32_MAX) ||
+        index != static_cast<std::int32_t>(index))
+      continue;
     std::ranges::replace(fields[0], '\\', '/');
     return std::pair(std::move(fields[0]), static_cast<std::int32_t>(index));
   }
@@ -68,7 +70,8 @@ bool same_tail(std::string_view a, std::string_view b) {
   return a.ends_with(b) && (a.size() == b.size() || a[a.size() - b.size() - 1] == '/');
 }
 
-std::vector<std::int32_t> read_truth(const std::string& path, const Source& items, std::optional<std::int64_t> classes) {
+std::vector<std::int32_t> read_truth(const std::string& path, const Source& items,
+                                     std::optional<std::int64_t> classes) {
   const std::string text = read_lines_text(path);
   std::unordered_map<std::string, std::int32_t> by_path;
   std::unordered_multimap<std::string, std::string_view> paths_by_name;
@@ -77,10 +80,13 @@ std::vector<std::int32_t> read_truth(const std::string& path, const Source& item
     ++line_number;
     auto row = truth_row(line);
     if (!row) continue;
-    if (classes && row->second >= *classes) throw Invalid("{}, line {}: the class {} is beyond the model's {}; classes count from 0", path, line_number, row->second, *classes);
+    if (classes && row->second >= *classes)
+      throw Invalid("{}, line {}: the class {} is beyond the model's {}; classes count from 0", path, line_number,
+                    row->second, *classes);
     if (row->first.starts_with("./")) row->first.erase(0, 2);
     const auto [entry, is_new] = by_path.insert(*row);
-    if (entry->second != row->second) throw Invalid("{}, line {}: {} already has another class; keep one", path, line_number, row->first);
+    if (entry->second != row->second)
+      throw Invalid("{}, line {}: {} already has another class; keep one", path, line_number, row->first);
     if (is_new) paths_by_name.emplace(describe_item(Placeholder::name, 0, entry->first), entry->first);
   }
 
@@ -96,7 +102,8 @@ std::vector<std::int32_t> read_truth(const std::string& path, const Source& item
       const auto match = by_path.find(std::string(candidate->second));
       if (entry == by_path.end() || match->first.size() > entry->first.size()) entry = match;
     }
-    if (entry == by_path.end()) throw Invalid("{} has no class for {}; give a line such as \"{},3\" for each item", path, name, name);
+    if (entry == by_path.end())
+      throw Invalid("{} has no class for {}; give a line such as \"{},3\" for each item", path, name, name);
     truth.push_back(entry->second);
   }
   return truth;
@@ -108,8 +115,10 @@ void read_ranking_files(Job& job) {
   Ranking& ranking = job.ranking;
   std::optional<std::int64_t> classes;
   if (job.work.demand) classes = element_count(job.work.demand->results.front().shape);
-  if (const auto& file = ranking.labels_file) ranking.labels = at_place(file->place, [&] { return read_labels(file->value, classes); });
-  if (const auto& file = ranking.truth_file) ranking.truth = at_place(file->place, [&] { return read_truth(file->value, *job.naming, classes); });
+  if (const auto& file = ranking.labels_file)
+    ranking.labels = at_place(file->place, [&] { return read_labels(file->value, classes); });
+  if (const auto& file = ranking.truth_file)
+    ranking.truth = at_place(file->place, [&] { return read_truth(file->value, *job.naming, classes); });
 }
 
 }  // namespace triroute

@@ -28,7 +28,8 @@ RouteName name_route(const Batch& batch, int index) {
 
 }  // namespace
 
-Batch::Batch(Manifest read, const Options& options, PathGuard guard, bool refresh_drivers) : manifest(std::move(read)), files(std::move(guard)) {
+Batch::Batch(Manifest read, const Options& options, PathGuard guard, bool refresh_drivers)
+    : manifest(std::move(read)), files(std::move(guard)) {
   for (const auto& path : {std::optional(options.manifest), options.machine, options.overrides.power_file}) {
     if (path) files.guard()(*path);
   }
@@ -53,11 +54,14 @@ Batch::Batch(Manifest read, const Options& options, PathGuard guard, bool refres
   }
   if (!refusals.empty()) return;
 
-  routing = find_candidates({jobs, platform->backends, platform->references, platform->cores, barred_devices(*platform, targets)});
-  for (int candidate = 0; candidate < std::ssize(routing.candidates); ++candidate) route_names.push_back(name_route(*this, candidate));
+  routing = find_candidates(
+      {jobs, platform->backends, platform->references, platform->cores, barred_devices(*platform, targets)});
+  for (int candidate = 0; candidate < std::ssize(routing.candidates); ++candidate)
+    route_names.push_back(name_route(*this, candidate));
   for (const auto& [job, reason] : routing.refusals) refusals.push_back({reason, jobs[job].id()});
   if (!refusals.empty()) {
-    for (const Notice& notice : platform->notices) warnings.push_back(fmt::format("{}: {}; {}", notice.subject, notice.problem, notice.fix));
+    for (const Notice& notice : platform->notices)
+      warnings.push_back(fmt::format("{}: {}; {}", notice.subject, notice.problem, notice.fix));
   }
   energy_obstacle = triroute::energy_obstacle(platform->devices, platform->power, targets);
 }

@@ -27,7 +27,9 @@ int unless_interrupted(int status) { return caught_signal() != 0 ? 128 + caught_
 
 int run_command(const Options& options) {
   const auto [report, json] = run_manifest(options);
-  const std::string_view heading = report.verdict == Verdict::refused ? "refused" : report.published ? "left out" : "error";
+  const std::string_view heading = report.verdict == Verdict::refused ? "refused"
+                                   : report.published                 ? "left out"
+                                                                      : "error";
   complain(complaints(report.warnings, report.errors, heading, report.errors_left_out));
   if (options.json) {
     print_data(json);
@@ -65,7 +67,8 @@ int replay_command(std::span<const std::string> paths, bool json, const Argument
     if (caught_signal() != 0) return unless_interrupted(0);
     if (json) continue;
     print_out(fmt::format("{}  {}\n", result.differences.empty() ? "pass" : "FAIL", printable(fixture)));
-    for (const std::string& difference : result.differences) print_out(fmt::format("        {}\n", printable(difference)));
+    for (const std::string& difference : result.differences)
+      print_out(fmt::format("        {}\n", printable(difference)));
   }
   const auto passed = std::ranges::count_if(replays, [](const Replay& each) { return each.differences.empty(); });
   print_data(json ? to_json(replays) : fmt::format("{} passed, {} failed\n", passed, std::ssize(replays) - passed));

@@ -17,9 +17,12 @@ struct CostTable {
 
 /// Candidates with unknown costs are left out, unless a job has no other: then it is taken to cost next to nothing,
 /// which makes the plan's figures lower bounds. `start` is the time that passed before any work could begin.
-CostTable tabulate(const Batch& batch, const exec::Layout& layout, std::span<const Cost> costs, const std::vector<bool>& dropped, double start);
+CostTable tabulate(const Batch& batch, const exec::Layout& layout, std::span<const Cost> costs,
+                   const std::vector<bool>& dropped, double start);
 
 /// The second device that a candidate draws power on, or -1.
-inline int companion_of(const exec::Layout::Candidate& candidate) { return std::max(candidate.holds, candidate.feeder); }
+inline int companion_of(const exec::Layout::Candidate& candidate) {
+  return std::max(candidate.holds, candidate.feeder);
+}
 
 }  // namespace triroute

@@ -10,7 +10,8 @@ namespace triroute {
 namespace {
 
 std::string location_of(const Batch& batch, const Operand& operand) {
-  if (operand.producer() >= 0) return fmt::format("in host memory, from job \"{}\"", batch.jobs[operand.producer()].id());
+  if (operand.producer() >= 0)
+    return fmt::format("in host memory, from job \"{}\"", batch.jobs[operand.producer()].id());
   if (std::holds_alternative<CountSpec>(operand.spec)) return "none";
   return std::holds_alternative<RandomSpec>(operand.spec) ? "made in host memory" : "in files";
 }
@@ -19,21 +20,29 @@ std::string location_of(const Batch& batch, const Operand& operand) {
 Decision describe(const Batch& batch, int index) {
   const Job& job = batch.jobs[index];
   const Work& work = job.work;
-  Decision decision{.job = job.id(), .kind = work.kind(), .items = work.items, .work = to_hex(work_hash(work)), .inputs = work.typical_input, .demand = work.demand};
+  Decision decision{.job = job.id(),
+                    .kind = work.kind(),
+                    .items = work.items,
+                    .work = to_hex(work_hash(work)),
+                    .inputs = work.typical_input,
+                    .demand = work.demand};
   if (const auto* infer = std::get_if<InferWork>(&work.action)) decision.model_sha256 = infer->sha256;
   if (work.typical_input) decision.input_bytes = work.input_bytes() * work.items;
   if (work.demand) decision.result_bytes = work.result_bytes() * work.items;
   for (const Operand& operand : job.operands) decision.data.push_back(location_of(batch, operand));
 
   for (const int candidate : batch.routing.jobs[index].candidates) {
-    decision.considered.push_back({.name = batch.route_names[candidate], .allowed = batch.routing.candidates[candidate].allowed, .reason = "supported"});
+    decision.considered.push_back({.name = batch.route_names[candidate],
+                                   .allowed = batch.routing.candidates[candidate].allowed,
+                                   .reason = "supported"});
   }
   for (const Exclusion& exclusion : batch.routing.jobs[index].exclusions) {
     const std::string& device = batch.routing.devices[exclusion.device].id;
-    decision.considered.push_back({.name = {.device = device, .runtime = exclusion.runtime, .label = device + '/' + exclusion.runtime},
-                                   .supported = !exclusion.unsupported,
-                                   .allowed = exclusion.unsupported,
-                                   .reason = exclusion.reason});
+    decision.considered.push_back(
+        {.name = {.device = device, .runtime = exclusion.runtime, .label = device + '/' + exclusion.runtime},
+         .supported = !exclusion.unsupported,
+         .allowed = exclusion.unsupported,
+         .reason = exclusion.reason});
   }
   return decision;
 }
@@ -41,8 +50,12 @@ Decision describe(const Batch& batch, int index) {
 class Reasoner {
  public:
   Reasoner(const Batch& batch, const Outlook& outlook, const PlanReport& report, Platform::Measure measure)
-      : batch_(batch), outlook_(outlook), report_(report), measure_(measure),
-        alternatives_(plan::alternatives(outlook.table.problem, outlook.plan)), shares_(batch.routing.candidates.size()) {
+      : batch_(batch),
+        outlook_(outlook),
+        report_(report),
+        measure_(measure),
+        alternatives_(plan::alternatives(outlook.table.problem, outlook.plan)),
+        shares_(batch.routing.candidates.size()) {
     for (const plan::Route& route : outlook.plan.routes) {
       Share& share = shares_[outlook.table.candidate_of(route)];
       share.items += route.items;
@@ -61,11 +74,13 @@ class Reasoner {
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       Consideration& way = decision.considered[i];
       weigh(way, job, candidates[i]);
-      (way.items > 0 ? chosen : rejected).push_back(way.name.label + (way.items > 0 ? " " : " rejected: ") + way.reason);
+      (way.items > 0 ? chosen : rejected)
+          .push_back(way.name.label + (way.items > 0 ? " " : " rejected: ") + way.reason);
       if (way.items > 0 && !way.cost.known()) decision.hint = hint_for(batch_.jobs[job]);
       if (way.items == 0 || !way.cost.known()) continue;
       decision.finish = std::max(decision.finish.value_or(0), shares_[candidates[i]].finish);
-      if (way.energy_known) decision.energy = decision.energy.value_or(0) + way.cost.setup_energy + way.cost.energy * way.items;
+      if (way.energy_known)
+        decision.energy = decision.energy.value_or(0) + way.cost.setup_energy + way.cost.energy * way.items;
     }
     if (rejected.empty() && chosen.size() == 1) chosen.front() += "; no other route is supported and allowed";
     chosen.insert(chosen.end(), rejected.begin(), rejected.end());
@@ -91,7 +106,8 @@ class Reasoner {
     way.energy_known = energy_known(batch_, candidate);
     const std::vector<int>& options = outlook_.table.candidates[job];
     const auto option = std::ranges::find(options, index);
-    if (option != options.end() && way.cost.known() && outlook_.costs_known) way.whole_run = alternatives_[job][option - options.begin()];
+    if (option != options.end() && way.cost.known() && outlook_.costs_known)
+      way.whole_run = alternatives_[job][option - options.begin()];
     if (const auto roofline = work.demand ? roofline_for(batch_, candidate, measure_) : std::nullopt) {
       if (const auto times = roofline_times(*roofline, work, candidate.precision)) way.bound = times->bound(work.items);
     }
@@ -99,14 +115,18 @@ class Reasoner {
     if (work.kind() == Kind::command && way.cost.samples > 0 && way.cost.time < 0.002) way.bound = Bound::launch;
 
     if (way.items > 0) {
-      way.reason = way.items == work.items ? "takes " + counted(work.items, "item") : fmt::format("takes {} of {}", with_commas(way.items), counted(work.items, "item"));
-      way.reason += way.cost.known() ? ", finishing at " + time(shares_[index].finish) : ", at a cost that is not known";
+      way.reason = way.items == work.items
+                       ? "takes " + counted(work.items, "item")
+                       : fmt::format("takes {} of {}", with_commas(way.items), counted(work.items, "item"));
+      way.reason +=
+          way.cost.known() ? ", finishing at " + time(shares_[index].finish) : ", at a cost that is not known";
     } else if (outlook_.dropped[index]) {
       way.reason = "it failed, or did not keep the tolerance";
     } else if (!candidate.allowed) {
       way.reason = "it is only a fallback";
     } else if (!way.cost.known()) {
-      way.reason = batch_.platform->simulated ? "its cost for this work is not known" : "it has not been timed: the job is too short to repay its start-up";
+      way.reason = batch_.platform->simulated ? "its cost for this work is not known"
+                                              : "it has not been timed: the job is too short to repay its start-up";
     } else if (option == options.end()) {
       way.reason = "it costs the same as a wider precision";
     } else {
@@ -123,25 +143,34 @@ class Reasoner {
       text = fmt::format("uses {}, budget {}", energy(run.energy), energy(*report_.energy.limit));
     } else {
       text = fmt::format("finishes at {}, against {}", time(run.time), time(plan.time.value));
-      if (report_.energy.value) text += fmt::format(", and uses {}, against {}", energy(run.energy), energy(plan.energy.value));
+      if (report_.energy.value)
+        text += fmt::format(", and uses {}, against {}", energy(run.energy), energy(plan.energy.value));
     }
     const double moving = cost.setup + cost.transfer * items;
     const double share = moving / (cost.setup + cost.time * items);
-    return share > 0.5 ? fmt::format("{}; set-up and transfer take {}, {:.0f}% of its time", text, time(moving), share * 100) : text;
+    return share > 0.5
+               ? fmt::format("{}; set-up and transfer take {}, {:.0f}% of its time", text, time(moving), share * 100)
+               : text;
   }
 
   std::string hint_for(const Job& job) const {
-    if (batch_.platform->simulated) return "its cost is not known: give this work a cost in the machine file, or the job an \"estimate\"";
-    return fmt::format(R"(its time is not known until it has run once; add a line such as "estimate": "{}" (for one item) to the job)",
-                       job.command() != nullptr ? "1 s" : "10 ms");
+    if (batch_.platform->simulated)
+      return "its cost is not known: give this work a cost in the machine file, or the job an \"estimate\"";
+    return fmt::format(
+        R"(its time is not known until it has run once; add a line such as "estimate": "{}" (for one item) to the job)",
+        job.command() != nullptr ? "1 s" : "10 ms");
   }
 
   void note_accelerators_left_out(Decision& decision) const {
     for (const Device& device : batch_.routing.devices) {
-      const auto is_about = [&](const Consideration& way) { return way.name.device == device.id || way.name.holds == device.id; };
+      const auto is_about = [&](const Consideration& way) {
+        return way.name.device == device.id || way.name.holds == device.id;
+      };
       const auto uses = [&](const Consideration& way) { return is_about(way) && way.items > 0; };
       const auto first = std::ranges::find_if(decision.considered, is_about);
-      if (device.device_class == DeviceClass::cpu || first == decision.considered.end() || std::ranges::any_of(decision.considered, uses)) continue;
+      if (device.device_class == DeviceClass::cpu || first == decision.considered.end() ||
+          std::ranges::any_of(decision.considered, uses))
+        continue;
       decision.accelerators_left_out.emplace_back(device.id, first->reason);
     }
   }
@@ -156,7 +185,8 @@ class Reasoner {
 
 }  // namespace
 
-std::vector<Decision> decisions_of(const Batch& batch, const Outlook& outlook, const PlanReport& report, Platform::Measure measure) {
+std::vector<Decision> decisions_of(const Batch& batch, const Outlook& outlook, const PlanReport& report,
+                                   Platform::Measure measure) {
   const Reasoner reasoner(batch, outlook, report, measure);
   std::vector<Decision> decisions;
   decisions.reserve(batch.jobs.size());
@@ -167,7 +197,8 @@ std::vector<Decision> decisions_of(const Batch& batch, const Outlook& outlook, c
 std::vector<Decision> decide_without_a_plan(const Batch& batch) {
   std::vector<Decision> decisions;
   decisions.reserve(batch.routing.jobs.size());
-  for (int job = 0; job < std::ssize(batch.routing.jobs); ++job) decisions.emplace_back(describe(batch, job)).reason = "the run cannot be planned";
+  for (int job = 0; job < std::ssize(batch.routing.jobs); ++job)
+    decisions.emplace_back(describe(batch, job)).reason = "the run cannot be planned";
   for (const auto& [job, reason] : batch.routing.refusals) decisions[job].reason = reason;
   return decisions;
 }

@@ -7,13 +7,15 @@
 
 namespace triroute {
 
-exec::RunRecord execute(const Batch& batch, Steering& steering, const std::string& results_folder, const std::string& scratch_folder, bool show_progress) {
+exec::RunRecord execute(const Batch& batch, Steering& steering, const std::string& results_folder,
+                        const std::string& scratch_folder, bool show_progress) {
   Platform& platform = *batch.platform;
   exec::RunRecord nothing = std::move(exec::Recorder(steering.layout()).record());
   std::optional<exec::Schedule> schedule = steering.decide(nothing);
   if (!schedule) return nothing;
 
-  exec::RunnerSettings settings{batch.jobs, batch.routing, steering.layout(), {}, batch.timeouts, platform.memory, results_folder, scratch_folder};
+  exec::RunnerSettings settings{batch.jobs,     batch.routing,   steering.layout(), {},
+                                batch.timeouts, platform.memory, results_folder,    scratch_folder};
   for (const Candidate& candidate : batch.routing.candidates) settings.watts.push_back(platform.lane_power(candidate));
   exec::Runner runner(std::move(settings));
 
@@ -24,7 +26,8 @@ exec::RunRecord execute(const Batch& batch, Steering& steering, const std::strin
     drawn = steady_seconds();
     print_progress(progress_line(record.total.settled(), total, now, platform.units.time));
   };
-  exec::RunRecord record = platform.execute({steering.layout(), *std::move(schedule), runner, [&](const exec::RunRecord& seen) { return steering.decide(seen); }, draw});
+  exec::RunRecord record = platform.execute({steering.layout(), *std::move(schedule), runner,
+                                             [&](const exec::RunRecord& seen) { return steering.decide(seen); }, draw});
   print_progress("");
   return record;
 }

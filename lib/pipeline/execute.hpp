@@ -6,6 +6,7 @@ namespace triroute {
 
 /// Runs what `steering` decides, until the work is done or it has nothing more to ask. The record is empty where it
 /// asks for nothing at all.
-exec::RunRecord execute(const Batch& batch, Steering& steering, const std::string& results_folder, const std::string& scratch_folder, bool show_progress);
+exec::RunRecord execute(const Batch& batch, Steering& steering, const std::string& results_folder,
+                        const std::string& scratch_folder, bool show_progress);
 
 }  // namespace triroute

@@ -26,14 +26,17 @@ std::vector<RouteRow> planned_routes(const Batch& batch, const Outlook& outlook)
     const int candidate = outlook.table.candidate_of(route);
     const Cost& cost = outlook.costs[candidate];
     const int slot = batch.platform->simulated ? route.slot : 0;
-    RouteRow& row = rows.try_emplace({candidate, slot}, RouteRow{batch.route_names[candidate], 0, slot, 0, route.start}).first->second;
+    RouteRow& row = rows.try_emplace({candidate, slot}, RouteRow{batch.route_names[candidate], 0, slot, 0, route.start})
+                        .first->second;
     row.items += route.items;
     row.lanes = batch.platform->simulated ? 1 : row.lanes + 1;
     row.start = std::min(row.start, route.start);
     if (!cost.known()) continue;
     row.finish = std::max(row.finish.value_or(0), route.finish);
-    row.transfer = row.transfer.value_or(0) + cost.transfer * route.items + (route.pays_setup && batch.platform->simulated ? cost.setup : 0);
-    if (energy_known(batch, batch.routing.candidates[candidate])) row.energy = row.energy.value_or(0) + cost.energy * route.items + (route.pays_setup ? cost.setup_energy : 0);
+    row.transfer = row.transfer.value_or(0) + cost.transfer * route.items +
+                   (route.pays_setup && batch.platform->simulated ? cost.setup : 0);
+    if (energy_known(batch, batch.routing.candidates[candidate]))
+      row.energy = row.energy.value_or(0) + cost.energy * route.items + (route.pays_setup ? cost.setup_energy : 0);
   }
   std::vector<RouteRow> routes;
   routes.reserve(rows.size());
@@ -69,16 +72,19 @@ void add_nearest_targets(PlanReport& report, const plan::NearestTargets& nearest
   if (budget && nearest.keeping_deadline) report.nearest.push_back({deadline, nearest.keeping_deadline->energy});
   if (!report.nearest.empty()) return;
   report.nearest.push_back({nearest.fastest.time, nearest.fastest.energy});
-  if (!plan::keeps(nearest.fastest.energy, nearest.cheapest.energy)) report.nearest.push_back({nearest.cheapest.time, nearest.cheapest.energy});
+  if (!plan::keeps(nearest.fastest.energy, nearest.cheapest.energy))
+    report.nearest.push_back({nearest.cheapest.time, nearest.cheapest.energy});
 }
 
 std::string miss_message(const PlanReport& report, const Outlook& outlook) {
   const Units& units = report.units;
   std::vector<std::string> misses;
-  const auto add_miss = [&](std::string_view verb, double value, const Prediction& figure, std::string_view limit, std::string_view unit) {
+  const auto add_miss = [&](std::string_view verb, double value, const Prediction& figure, std::string_view limit,
+                            std::string_view unit) {
     if (plan::keeps(value, figure.limit)) return;
-    misses.push_back(fmt::format("{} {}{}, {} over the {} of {}", verb, outlook.costs_known ? "" : "at least ", format_quantity(value, unit),
-                                 format_quantity(value - *figure.limit, unit), limit, format_quantity(*figure.limit, unit)));
+    misses.push_back(fmt::format("{} {}{}, {} over the {} of {}", verb, outlook.costs_known ? "" : "at least ",
+                                 format_quantity(value, unit), format_quantity(value - *figure.limit, unit), limit,
+                                 format_quantity(*figure.limit, unit)));
   };
   add_miss("take", outlook.plan.time.value, report.time, "deadline", units.time);
   add_miss("use", outlook.plan.energy.value, report.energy, "energy budget", units.energy);
@@ -86,8 +92,10 @@ std::string miss_message(const PlanReport& report, const Outlook& outlook) {
   std::vector<std::string> options;
   for (const Suggestion& targets : report.nearest) {
     std::vector<std::string> flags;
-    if (targets.deadline != report.time.limit) flags.push_back(fmt::format("--deadline '{}'", format_limit(*targets.deadline, units.time)));
-    if (targets.energy != report.energy.limit) flags.push_back(fmt::format("--energy '{}'", format_limit(*targets.energy, units.energy)));
+    if (targets.deadline != report.time.limit)
+      flags.push_back(fmt::format("--deadline '{}'", format_limit(*targets.deadline, units.time)));
+    if (targets.energy != report.energy.limit)
+      flags.push_back(fmt::format("--energy '{}'", format_limit(*targets.energy, units.energy)));
     options.push_back(join(flags, " "));
   }
   const std::string_view binds = report.binding == "both"       ? "Neither target can be kept"
@@ -95,7 +103,9 @@ std::string miss_message(const PlanReport& report, const Outlook& outlook) {
                                  : report.binding == "energy"   ? "The energy budget binds"
                                                                 : "The deadline binds";
   return fmt::format("{}: the nearest is predicted to {}.\n  {}. The nearest targets that fit: {}",
-                     report.verdict == PlanVerdict::infeasible ? "no plan fits" : "no plan that fits was found (--effort best looks further)",
+                     report.verdict == PlanVerdict::infeasible
+                         ? "no plan fits"
+                         : "no plan that fits was found (--effort best looks further)",
                      join(misses, ", and to "), binds, join(options, ", or "));
 }
 
@@ -109,7 +119,8 @@ bool energy_known(const Batch& batch, const Candidate& candidate) {
 std::optional<Roofline> roofline_for(const Batch& batch, const Candidate& candidate, Platform::Measure measure) {
   if (auto own = batch.platform->roofline(*candidate.backend, measure)) return own;
   for (Backend* backend : batch.platform->backends) {
-    if (backend == candidate.backend || backend->describe().device.id != batch.routing.devices[candidate.device].id) continue;
+    if (backend == candidate.backend || backend->describe().device.id != batch.routing.devices[candidate.device].id)
+      continue;
     if (auto other = batch.platform->roofline(*backend, measure)) return other;
   }
   return std::nullopt;
@@ -126,7 +137,8 @@ PlanReport explain_refusal(const Batch& batch) {
   return report;
 }
 
-PlanReport explain(const Batch& batch, const Outlook& outlook, plan::Effort effort, Platform::Measure measure, bool with_advice) {
+PlanReport explain(const Batch& batch, const Outlook& outlook, plan::Effort effort, Platform::Measure measure,
+                   bool with_advice) {
   PlanReport report = heading(batch);
   report.planning_time = outlook.planning_time;
   report.routes = planned_routes(batch, outlook);
@@ -140,10 +152,12 @@ PlanReport explain(const Batch& batch, const Outlook& outlook, plan::Effort effo
     report.errors.push_back({miss_message(report, outlook)});
     return report;
   }
-  const bool rests_on_unknown = !outlook.costs_known && (batch.deadline || batch.energy_budget || batch.platform->simulated);
+  const bool rests_on_unknown =
+      !outlook.costs_known && (batch.deadline || batch.energy_budget || batch.platform->simulated);
   report.verdict = rests_on_unknown ? PlanVerdict::unknown : PlanVerdict::fits;
   for (const Decision& decision : report.decisions) {
-    if (!decision.hint.empty() && rests_on_unknown) report.errors.push_back({fmt::format("job \"{}\": {}", decision.job, decision.hint), decision.job});
+    if (!decision.hint.empty() && rests_on_unknown)
+      report.errors.push_back({fmt::format("job \"{}\": {}", decision.job, decision.hint), decision.job});
   }
   return report;
 }
@@ -153,9 +167,11 @@ std::vector<FrontierPoint> trade_off(const Batch& batch, const Outlook& outlook,
   std::vector<FrontierPoint> points;
   for (const plan::Plan& each : plan::frontier(outlook.table.problem, effort, kPoints)) {
     std::map<int, std::int64_t> items;
-    for (const plan::Route& route : each.routes) items[batch.routing.candidates[outlook.table.candidate_of(route)].device] += route.items;
+    for (const plan::Route& route : each.routes)
+      items[batch.routing.candidates[outlook.table.candidate_of(route)].device] += route.items;
     FrontierPoint& point = points.emplace_back(FrontierPoint{{each.time.value, each.energy.value}});
-    for (const auto& [device, count] : items) point.items_by_device.emplace_back(batch.routing.devices[device].id, count);
+    for (const auto& [device, count] : items)
+      point.items_by_device.emplace_back(batch.routing.devices[device].id, count);
   }
   return points;
 }

@@ -15,38 +15,51 @@ namespace {
 
 void check_sources(const Job& job, std::span<const Job> jobs) {
   const CommandWork* command = job.command();
-  const bool needs_data = job.work.kind() != Kind::abstract && (command == nullptr || command->names(Placeholder::input) || !job.operands.front().name.empty());
+  const bool needs_data =
+      job.work.kind() != Kind::abstract &&
+      (command == nullptr || command->names(Placeholder::input) || !job.operands.front().name.empty());
   for (const Operand& operand : job.operands) {
     const Job* producer = operand.producer() >= 0 ? &jobs[operand.producer()] : nullptr;
     if (needs_data && std::holds_alternative<CountSpec>(operand.spec)) {
-      throw Invalid(R"({}: the job has no data to work on; give files, "rows", "from" or "random" as its "inputs")", operand.place);
+      throw Invalid(R"({}: the job has no data to work on; give files, "rows", "from" or "random" as its "inputs")",
+                    operand.place);
     }
     if (needs_data && producer != nullptr && producer->work.kind() == Kind::abstract) {
-      throw Invalid(R"({}: "{}" is abstract, so it has no results; use "after" to wait for it)", operand.place, producer->id());
+      throw Invalid(R"({}: "{}" is abstract, so it has no results; use "after" to wait for it)", operand.place,
+                    producer->id());
     }
     if (producer != nullptr && producer->results_are_batched()) {
-      throw Invalid(R"({}: "{}" gives one result for each batch, not each item; have it write the files listed in {{outputs}})", operand.place, producer->id());
+      throw Invalid(
+          R"({}: "{}" gives one result for each batch, not each item; have it write the files listed in {{outputs}})",
+          operand.place, producer->id());
     }
   }
 }
 
 /// A program or folder that is missing may yet be made by a job that comes first.
 void check_program(const Job& job, const CommandWork& command) {
-  if (!job.after.empty() || std::ranges::any_of(job.operands, [](const Operand& operand) { return operand.producer() >= 0; })) return;
-  if (std::error_code missing; !std::filesystem::is_directory(command.cwd, missing)) throw Invalid("{}.cwd: {} is not a folder; check the path", job.place, command.cwd);
+  if (!job.after.empty() ||
+      std::ranges::any_of(job.operands, [](const Operand& operand) { return operand.producer() >= 0; }))
+    return;
+  if (std::error_code missing; !std::filesystem::is_directory(command.cwd, missing))
+    throw Invalid("{}.cwd: {} is not a folder; check the path", job.place, command.cwd);
   const Pattern& program = command.argv.front();
-  const bool varies = std::ranges::any_of(program.parts(), [](const Pattern::Part& part) { return std::holds_alternative<Placeholder>(part); });
+  const bool varies = std::ranges::any_of(
+      program.parts(), [](const Pattern::Part& part) { return std::holds_alternative<Placeholder>(part); });
   const char* const path = std::getenv("PATH");
-  if (varies || path == nullptr || std::ranges::any_of(command.env, [](const auto& variable) { return variable.first == "PATH"; })) return;
+  if (varies || path == nullptr ||
+      std::ranges::any_of(command.env, [](const auto& variable) { return variable.first == "PATH"; }))
+    return;
   const std::string name = program.text();
   if (!find_program(name, command.cwd, path).empty()) return;
   const bool is_here = std::filesystem::is_regular_file(std::filesystem::path(command.cwd) / name);
   const bool is_path = name.find('/') != std::string::npos;
   throw Invalid("{}.argv[0]: cannot run \"{}\": {}", job.place, name,
-                is_here && is_path                    ? "it is not executable; use chmod +x"
-                : is_here                             ? fmt::format("it is not on PATH; write \"./{}\"", name)
-                : name.find(' ') != std::string::npos ? "no such program; no shell splits it, so give each argument its own string"
-                                                      : "no such program; install it, or check the name");
+                is_here && is_path ? "it is not executable; use chmod +x"
+                : is_here          ? fmt::format("it is not on PATH; write \"./{}\"", name)
+                : name.find(' ') != std::string::npos
+                    ? "no such program; no shell splits it, so give each argument its own string"
+                    : "no such program; install it, or check the name");
 }
 
 void check_format(const Job& job, const ResultPath& path, std::string_view sample) {
@@ -54,28 +67,40 @@ void check_format(const Job& job, const ResultPath& path, std::string_view sampl
   const bool holds_one = format == FileFormat::npy || format == FileFormat::png || format == FileFormat::jpeg;
   const bool is_image = format == FileFormat::png || format == FileFormat::jpeg;
   if (job.joins_into(path) && (is_image || format == FileFormat::npz)) {
-    throw Invalid("{}: {} would collide in this one file; put {{stem}} or {{index}} in its name, or stack them in a .npy", path.place, counted(job.work.items, "result"));
+    throw Invalid(
+        "{}: {} would collide in this one file; put {{stem}} or {{index}} in its name, or stack them in a .npy",
+        path.place, counted(job.work.items, "result"));
   }
   if (job.command() != nullptr) return;
   if (format == FileFormat::other) {
-    throw Invalid("{}: \"{}\" has no extension that says how to write it; use .npy, .npz, .png, .jpg, .jsonl or .csv", path.place, sample);
+    throw Invalid("{}: \"{}\" has no extension that says how to write it; use .npy, .npz, .png, .jpg, .jsonl or .csv",
+                  path.place, sample);
   }
   if (holds_one && job.result_names.size() > 1 && !path.per_tensor()) {
-    throw Invalid(R"({}: the model has {} ({}); put {{tensor}} in the name for a file each, or choose one with "outputs")", path.place,
-                  counted(job.result_names.size(), "output"), join(job.result_names));
+    throw Invalid(
+        R"({}: the model has {} ({}); put {{tensor}} in the name for a file each, or choose one with "outputs")",
+        path.place, counted(job.result_names.size(), "output"), join(job.result_names));
   }
-  if (is_image && job.work.kind() == Kind::pixel && !job.tolerance.image) throw Invalid("{}: a \"tensor\" is not an 8-bit image; write it as .npy", path.place);
-  if (format == FileFormat::npz && !path.folder.empty()) throw Invalid("{}: .npz is not compared; put {{tensor}} in the name of a .npy", path.place);
+  if (is_image && job.work.kind() == Kind::pixel && !job.tolerance.image)
+    throw Invalid("{}: a \"tensor\" is not an 8-bit image; write it as .npy", path.place);
+  if (format == FileFormat::npz && !path.folder.empty())
+    throw Invalid("{}: .npz is not compared; put {{tensor}} in the name of a .npy", path.place);
 }
 
 void check_result_path(const Job& job, const ResultPath& path) {
   if (path.per_item() && job.results_are_batched()) {
-    throw Invalid("{}: a batch gives one result, which cannot go in a file for each item; join them in one file, or have the command write the files listed in {{outputs}}", path.place);
+    throw Invalid(
+        "{}: a batch gives one result, which cannot go in a file for each item; join them in one file, or have the "
+        "command write the files listed in {{outputs}}",
+        path.place);
   }
-  if (job.header && format_of(path.pattern.text()) == FileFormat::npy) throw Invalid("{}: a .npy file cannot have a \"header\"; remove it", path.place);
+  if (job.header && format_of(path.pattern.text()) == FileFormat::npy)
+    throw Invalid("{}: a .npy file cannot have a \"header\"; remove it", path.place);
   // Where the extension is the source's, it may differ from item to item.
-  const bool extension_varies = path.per_item() && format_of(path.pattern.text()) == FileFormat::other && job.naming->files() != nullptr;
-  for (std::int64_t index = 0; index < (extension_varies ? job.work.items : 1); ++index) check_format(job, path, path.fill(index, job.naming->name(index), "x"));
+  const bool extension_varies =
+      path.per_item() && format_of(path.pattern.text()) == FileFormat::other && job.naming->files() != nullptr;
+  for (std::int64_t index = 0; index < (extension_varies ? job.work.items : 1); ++index)
+    check_format(job, path, path.fill(index, job.naming->name(index), "x"));
 }
 
 /// Calls `visit(job, index, path)` for each result. Numbered items cannot collide among themselves, so their first
@@ -85,11 +110,14 @@ void for_each_output(std::span<const Job> jobs, const Visit& visit) {
   constexpr std::int64_t kNumberedItemsChecked = 4096;
   for (const Job& job : jobs) {
     if (!job.output) continue;
-    const std::int64_t count = !job.output->per_item() ? 1 : job.naming->files() != nullptr ? job.work.items : std::min(job.work.items, kNumberedItemsChecked);
+    const std::int64_t count = !job.output->per_item()          ? 1
+                               : job.naming->files() != nullptr ? job.work.items
+                                                                : std::min(job.work.items, kNumberedItemsChecked);
     for (const exec::TensorSelection& selection : exec::tensor_selections(job, *job.output)) {
       for (std::int64_t index = 0; index < count; ++index) {
         std::string path = job.output->fill(index, job.naming->name(index), selection.name);
-        const bool is_plain = !path.starts_with('.') && path.find("/.") == std::string::npos && path.find("//") == std::string::npos;
+        const bool is_plain =
+            !path.starts_with('.') && path.find("/.") == std::string::npos && path.find("//") == std::string::npos;
         visit(job, index, is_plain ? path : std::filesystem::path(path).lexically_normal().native());
       }
     }
@@ -97,7 +125,8 @@ void for_each_output(std::span<const Job> jobs, const Visit& visit) {
 }
 
 std::string owner(const Job& job, std::int64_t index) {
-  return job.output->per_item() ? fmt::format("item {} of job \"{}\"", job.naming->name(index), job.id()) : fmt::format("job \"{}\"", job.id());
+  return job.output->per_item() ? fmt::format("item {} of job \"{}\"", job.naming->name(index), job.id())
+                                : fmt::format("job \"{}\"", job.id());
 }
 
 }  // namespace
@@ -114,7 +143,8 @@ void check_result_types(const Job& job) {
   const FileFormat format = format_of(job.output->pattern.text());
   for (const TensorType& type : job.work.demand->results) {
     if (type.dtype == DType::u8 || (format != FileFormat::png && format != FileFormat::jpeg)) continue;
-    throw Invalid("{}: the model gives {}, which is not an 8-bit image; write it as .npy", job.output->place, to_string(type));
+    throw Invalid("{}: the model gives {}, which is not an 8-bit image; write it as .npy", job.output->place,
+                  to_string(type));
   }
 }
 
@@ -123,10 +153,13 @@ void check_outputs_are_distinct(std::span<const Job> jobs) {
   std::unordered_set<std::string> folders;
   for_each_output(jobs, [&](const Job& job, std::int64_t index, const std::string& path) {
     if (path.starts_with("../") || path == ".." || path == ".") {
-      throw Invalid("{}: for {}, \"{}\" escapes the results folder; use {{index}} in its place", job.output->place, owner(job, index), path);
+      throw Invalid("{}: for {}, \"{}\" escapes the results folder; use {{index}} in its place", job.output->place,
+                    owner(job, index), path);
     }
     hashes.push_back(quick_hash(path));
-    for (std::size_t slash = path.rfind('/'); slash != std::string::npos && slash > 0 && folders.insert(path.substr(0, slash)).second;) slash = path.rfind('/', slash - 1);
+    for (std::size_t slash = path.rfind('/');
+         slash != std::string::npos && slash > 0 && folders.insert(path.substr(0, slash)).second;)
+      slash = path.rfind('/', slash - 1);
   });
   for (const std::string& folder : folders) hashes.push_back(quick_hash(folder));
   std::ranges::sort(hashes);
@@ -136,10 +169,14 @@ void check_outputs_are_distinct(std::span<const Job> jobs) {
   std::map<std::string, std::string> owners;
   for_each_output(jobs, [&](const Job& job, std::int64_t index, const std::string& path) {
     if (quick_hash(path) != *repeated) return;
-    if (folders.contains(path)) throw Invalid("{}: outputs collide: {} would write \"{}\", which other results need as a folder; rename one", job.output->place, owner(job, index), path);
+    if (folders.contains(path))
+      throw Invalid("{}: outputs collide: {} would write \"{}\", which other results need as a folder; rename one",
+                    job.output->place, owner(job, index), path);
     const auto [first, is_new] = owners.try_emplace(path, owner(job, index));
     if (is_new) return;
-    throw Invalid("{}: outputs collide: {} and {} would both write \"{}\"; tell them apart, with {{path}} or {{index}} for items", job.output->place, first->second, owner(job, index), path);
+    throw Invalid(
+        "{}: outputs collide: {} and {} would both write \"{}\"; tell them apart, with {{path}} or {{index}} for items",
+        job.output->place, first->second, owner(job, index), path);
   });
 }
 

@@ -22,7 +22,8 @@ std::pair<std::int64_t, double> typical_file(const FileList& files) {
   constexpr std::int64_t kSampled = 63;
   std::vector<std::int64_t> sample;
   double bytes = 0;
-  for (std::int64_t i = 0; i < files.size(); i += divide_up(files.size(), kSampled)) bytes += files.file_size(sample.emplace_back(i));
+  for (std::int64_t i = 0; i < files.size(); i += divide_up(files.size(), kSampled))
+    bytes += files.file_size(sample.emplace_back(i));
   std::ranges::stable_sort(sample, {}, [&](std::int64_t index) { return files.file_size(index); });
   return {sample[sample.size() / 2], bytes / sample.size()};
 }
@@ -34,7 +35,8 @@ class Opener {
 
   void open() {
     for (Job& job : jobs_) {
-      for (Operand& operand : job.operands) operand.source = at_place(operand.place, [&] { return open_source(operand); });
+      for (Operand& operand : job.operands)
+        operand.source = at_place(operand.place, [&] { return open_source(operand); });
       pair_operands(job);
       watch_other_files(job);
     }
@@ -64,18 +66,24 @@ class Opener {
     } else {
       // Jobs that name the same files share one listing, which also lets them share stdin.
       const auto* globs = std::get_if<FilesSpec>(&spec);
-      std::shared_ptr<const Source>& listed = listings_[globs != nullptr ? globs->patterns : std::vector<std::string>{"", std::get<ListSpec>(spec).path}];
-      if (!listed) files_.add(listed = file_source(globs != nullptr ? match(*globs, operand.place) : list(std::get<ListSpec>(spec))));
+      std::shared_ptr<const Source>& listed =
+          listings_[globs != nullptr ? globs->patterns : std::vector<std::string>{"", std::get<ListSpec>(spec).path}];
+      if (!listed)
+        files_.add(listed =
+                       file_source(globs != nullptr ? match(*globs, operand.place) : list(std::get<ListSpec>(spec))));
       source = listed;
     }
-    if (source->count() > kMostItems) throw Invalid("{} is over the limit of {}; split the batch", counted(source->count(), "item"), with_commas(kMostItems));
+    if (source->count() > kMostItems)
+      throw Invalid("{} is over the limit of {}; split the batch", counted(source->count(), "item"),
+                    with_commas(kMostItems));
     return source;
   }
 
   FileList match(const FilesSpec& spec, const std::string& place) {
     Matches matches = match_files(spec.patterns, manifest_.folder, files_.guard());
     if (matches.near_misses > 0) {
-      warnings_.push_back(fmt::format("{}: left out {} that would match but for letter case, such as {}", place, counted(matches.near_misses, "file"), matches.first_near_miss));
+      warnings_.push_back(fmt::format("{}: left out {} that would match but for letter case, such as {}", place,
+                                      counted(matches.near_misses, "file"), matches.first_near_miss));
     }
     return std::move(matches.files);
   }
@@ -83,7 +91,8 @@ class Opener {
   FileList list(const ListSpec& spec) {
     if (spec.path == "-") return list_files(read_stdin(kLargestList), std::filesystem::current_path(), files_.guard());
     files_.add(spec.path);
-    return at_place(spec.path, [&] { return list_files(read_text(spec.path, kLargestList), manifest_.folder, files_.guard()); });
+    return at_place(spec.path,
+                    [&] { return list_files(read_text(spec.path, kLargestList), manifest_.folder, files_.guard()); });
   }
 
   void pair_operands(Job& job) {
@@ -96,15 +105,19 @@ class Opener {
       const std::int64_t count = operand.source->count();
       operand.shared = count < job.work.items;
       if (!operand.shared || count == 1) continue;
-      throw Invalid("{}: it has {}, but \"{}\" has {}; operands are paired item by item, so give them as many, or one to share", operand.place,
-                    counted(count, "item"), longest.name, with_commas(job.work.items));
+      throw Invalid(
+          "{}: it has {}, but \"{}\" has {}; operands are paired item by item, so give them as many, or one to share",
+          operand.place, counted(count, "item"), longest.name, with_commas(job.work.items));
     }
     total_items_ += job.work.items;
-    if (total_items_ > kMostItems) throw Invalid("{}: this takes the run over the limit of {}; split the batch", job.place, counted(kMostItems, "item"));
+    if (total_items_ > kMostItems)
+      throw Invalid("{}: this takes the run over the limit of {}; split the batch", job.place,
+                    counted(kMostItems, "item"));
   }
 
   void watch_other_files(const Job& job) {
-    if (const auto* infer = std::get_if<InferWork>(&job.work.action)) at_place(job.place + ".model", [&] { files_.add(infer->model_path); });
+    if (const auto* infer = std::get_if<InferWork>(&job.work.action))
+      at_place(job.place + ".model", [&] { files_.add(infer->model_path); });
     for (const auto& file : {job.ranking.labels_file, job.ranking.truth_file}) {
       if (file) at_place(file->place, [&] { files_.add(file->value); });
     }
@@ -112,7 +125,8 @@ class Opener {
   }
 
   void open_model(Job& job, InferWork& infer) {
-    if (const auto loaded = models_.find(infer.model_path); loaded != models_.end()) std::tie(infer.sha256, infer.model) = loaded->second;
+    if (const auto loaded = models_.find(infer.model_path); loaded != models_.end())
+      std::tie(infer.sha256, infer.model) = loaded->second;
     load_infer_work(infer, job.place);
     models_[infer.model_path] = {infer.sha256, infer.model};
     job.result_names = infer.outputs;
@@ -123,16 +137,20 @@ class Opener {
   static void order_operands(Job& job, const std::vector<std::string>& inputs) {
     if (job.operands.front().name.empty()) {
       if (inputs.size() == 1) return;
-      throw Invalid(R"({}: the model has {} ({}); give a source for each under "operands")", job.place, counted(inputs.size(), "input"), join(inputs));
+      throw Invalid(R"({}: the model has {} ({}); give a source for each under "operands")", job.place,
+                    counted(inputs.size(), "input"), join(inputs));
     }
     for (const Operand& operand : job.operands) {
       if (std::ranges::count(inputs, operand.name) > 0) continue;
-      throw Invalid("{}: the model has no input \"{}\"; {}", operand.place, operand.name, suggest(operand.name, inputs));
+      throw Invalid("{}: the model has no input \"{}\"; {}", operand.place, operand.name,
+                    suggest(operand.name, inputs));
     }
     for (const std::string& input : inputs) {
-      if (std::ranges::count(job.operands, input, &Operand::name) == 0) throw Invalid("{}.operands: the model's input \"{}\" has no source; add one", job.place, input);
+      if (std::ranges::count(job.operands, input, &Operand::name) == 0)
+        throw Invalid("{}.operands: the model's input \"{}\" has no source; add one", job.place, input);
     }
-    std::ranges::sort(job.operands, {}, [&](const Operand& operand) { return std::ranges::find(inputs, operand.name); });
+    std::ranges::sort(job.operands, {},
+                      [&](const Operand& operand) { return std::ranges::find(inputs, operand.name); });
   }
 
   void resolve_output(const Job& job, Operand& operand) const {
@@ -142,10 +160,13 @@ class Opener {
     const std::vector<std::string>& names = producer.result_names;
     if (from->output.empty()) {
       if (names.size() == 1 || (job.command() != nullptr && operand.name.empty())) return;
-      throw Invalid(R"({}: "{}" has {} ({}); pick one, as in "{}.{}")", operand.place, producer.id(), counted(names.size(), "output"), join(names), producer.id(), names.front());
+      throw Invalid(R"({}: "{}" has {} ({}); pick one, as in "{}.{}")", operand.place, producer.id(),
+                    counted(names.size(), "output"), join(names), producer.id(), names.front());
     }
     const auto name = std::ranges::find(names, from->output);
-    if (name == names.end()) throw Invalid(R"({}: "{}" has no output "{}"; {})", operand.place, producer.id(), from->output, suggest(from->output, names));
+    if (name == names.end())
+      throw Invalid(R"({}: "{}" has no output "{}"; {})", operand.place, producer.id(), from->output,
+                    suggest(from->output, names));
     if (names.size() > 1) operand.output = static_cast<int>(name - names.begin());
   }
 
@@ -156,7 +177,8 @@ class Opener {
       return demand ? std::optional(demand->results[std::max(operand.output, 0)]) : std::nullopt;
     }
     const FileList* files = operand.source->files();
-    if (files == nullptr || job.command() != nullptr || job.work.kind() == Kind::abstract) return operand.source->type();
+    if (files == nullptr || job.command() != nullptr || job.work.kind() == Kind::abstract)
+      return operand.source->type();
     try {
       const Bytes content = read_file(files->path(typical_file(*files).first));
       if (const auto* pixel = std::get_if<PixelWork>(&job.work.action)) return peek_pixel_input(*pixel, content);
@@ -165,8 +187,9 @@ class Opener {
       return std::nullopt;
     }
     if (manifest_.targets.max_failed > 0) return std::nullopt;
-    throw Invalid(R"({}: {} is not a .npy file; a model takes arrays, so pass images through a pixel job that ends in "tensor")", operand.place,
-                  files->path(typical_file(*files).first));
+    throw Invalid(
+        R"({}: {} is not a .npy file; a model takes arrays, so pass images through a pixel job that ends in "tensor")",
+        operand.place, files->path(typical_file(*files).first));
   }
 
   void find_demand(Job& job) const {
@@ -176,7 +199,8 @@ class Opener {
       if (!type) return;
       types.push_back(*type);
     }
-    // Where items may differ, a misfit is that item's failure. A model's is reported now if it would sink the run anyway.
+    // Where items may differ, a misfit is that item's failure. A model's is reported now if it would sink the run
+    // anyway.
     const bool all_alike = job.naming->files() == nullptr;
     const auto* pixel = std::get_if<PixelWork>(&job.work.action);
     const auto* infer = std::get_if<InferWork>(&job.work.action);
@@ -185,7 +209,8 @@ class Opener {
       if (infer != nullptr) job.work.demand = demand_of(*infer, types);
     } catch (const Failure& failure) {
       const bool certain = all_alike || (infer != nullptr && manifest_.targets.max_failed == 0);
-      if (failure.verdict() != Verdict::refused && certain) throw Invalid("{}: {}", job.operands.size() == 1 ? job.operands.front().place : job.place, failure.what());
+      if (failure.verdict() != Verdict::refused && certain)
+        throw Invalid("{}: {}", job.operands.size() == 1 ? job.operands.front().place : job.place, failure.what());
       if (failure.verdict() != Verdict::refused) return;
     }
     job.work.typical_input = std::move(types);
@@ -197,12 +222,15 @@ class Opener {
     const bool joined = job.joins_into(*job.expect);
     at_place(job.expect->place, [&] {
       for (std::int64_t index = 0; index < (joined ? 1 : job.work.items); ++index) {
-        for (const std::string& tensor : std::span(job.result_names).first(job.expect->per_tensor() ? job.result_names.size() : 1)) {
+        for (const std::string& tensor :
+             std::span(job.result_names).first(job.expect->per_tensor() ? job.result_names.size() : 1)) {
           const std::string path = job.expect->fill(index, job.naming->name(index), tensor);
           files_.add(path);
           if (!joined || format_of(path) != FileFormat::npy) continue;
           const std::int64_t rows = at_place(path, [&] { return rows_source(path)->count(); });
-          if (rows != job.work.items) throw Invalid("{} has {}, but the job has {}; give one row for each", path, counted(rows, "row"), counted(job.work.items, "item"));
+          if (rows != job.work.items)
+            throw Invalid("{} has {}, but the job has {}; give one row for each", path, counted(rows, "row"),
+                          counted(job.work.items, "item"));
         }
       }
     });
@@ -217,13 +245,16 @@ class Opener {
       if (operand.producer() >= 0) {
         facts += job.work.typical_input ? " from" : to_hex(jobs_[operand.producer()].signature);
       } else if (files != nullptr) {
-        facts += fmt::format(" {} {}", static_cast<int>(format_of(files->relative(0))), std::lround(2 * std::log2(typical_file(*files).second + 1)));
+        facts += fmt::format(" {} {}", static_cast<int>(format_of(files->relative(0))),
+                             std::lround(2 * std::log2(typical_file(*files).second + 1)));
       } else {
         facts += fmt::format(" {}", operand.spec.index());
       }
     }
-    for (const auto& path : {job.output, job.expect}) facts += path ? fmt::format(" {} {}", static_cast<int>(format_of(path->pattern.text())), path->per_item()) : " -";
-    return quick_hash(fmt::format("{} {} {}", facts, job.verify == Verify::all, job.ranking.top_k), work_hash(job.work));
+    for (const auto& path : {job.output, job.expect})
+      facts += path ? fmt::format(" {} {}", static_cast<int>(format_of(path->pattern.text())), path->per_item()) : " -";
+    return quick_hash(fmt::format("{} {} {}", facts, job.verify == Verify::all, job.ranking.top_k),
+                      work_hash(job.work));
   }
 
   Manifest& manifest_;
@@ -256,19 +287,24 @@ std::vector<std::string> WatchedFiles::changed() const {
   return paths;
 }
 
-void open_jobs(Manifest& manifest, WatchedFiles& files, std::vector<std::string>& warnings) { Opener(manifest, files, warnings).open(); }
+void open_jobs(Manifest& manifest, WatchedFiles& files, std::vector<std::string>& warnings) {
+  Opener(manifest, files, warnings).open();
+}
 
 void load_infer_work(InferWork& infer, const std::string& place) {
   const Bytes content = infer.model ? Bytes() : at_place(place, [&] { return read_file(infer.model_path); });
   if (!infer.model) infer.sha256 = sha256_hex(content.view());
   if (!infer.expected_sha256.empty() && infer.expected_sha256 != infer.sha256) {
-    throw Refusal("{}: wrong model hash: {} has the sha256 {}, not {}; restore the model, or change \"sha256\" if it is meant to be this one", place,
-                  infer.model_path, infer.sha256, infer.expected_sha256);
+    throw Refusal(
+        "{}: wrong model hash: {} has the sha256 {}, not {}; restore the model, or change \"sha256\" if it is meant to "
+        "be this one",
+        place, infer.model_path, infer.sha256, infer.expected_sha256);
   }
   if (!infer.model) infer.model = at_place(place, [&] { return load_model(infer.model_path, content); });
   const std::vector<std::string> outputs = output_names(*infer.model);
   for (const std::string& output : infer.outputs) {
-    if (std::ranges::count(outputs, output) == 0) throw Invalid("{}.outputs: the model has no output \"{}\"; {}", place, output, suggest(output, outputs));
+    if (std::ranges::count(outputs, output) == 0)
+      throw Invalid("{}.outputs: the model has no output \"{}\"; {}", place, output, suggest(output, outputs));
   }
   if (infer.outputs.empty()) infer.outputs = outputs;
 }

@@ -25,7 +25,9 @@ bool could_use_drivers(const Job& job) { return job.command() == nullptr || job.
 class RealPlatform final : public Platform {
  public:
   RealPlatform(const Options& options, const Manifest& manifest, bool refresh)
-      : Platform(options), started_(options.started), profile_(cache_folder().empty() ? "" : cache_folder() + "/profile") {
+      : Platform(options),
+        started_(options.started),
+        profile_(cache_folder().empty() ? "" : cache_folder() + "/profile") {
     if (refresh || std::ranges::any_of(manifest.jobs, could_use_drivers)) {
       Discovery found = driver_backends({std::filesystem::read_symlink("/proc/self/exe"), cpu_, cores, refresh});
       others_ = std::move(found.backends);
@@ -66,14 +68,19 @@ class RealPlatform final : public Platform {
   }
 
   double now() const override { return steady_seconds() - started_; }
-  exec::RunRecord execute(exec::Run run) override { return exec::run_in_real_time(std::move(run), [this] { return now(); }); }
+  exec::RunRecord execute(exec::Run run) override {
+    return exec::run_in_real_time(std::move(run), [this] { return now(); });
+  }
   double end_time(const exec::RunRecord& /*record*/) const override { return now(); }
 
-  void learn(std::span<const Job> jobs, const Routing& routing, const exec::RunRecord& record, std::optional<double> join_time) override {
+  void learn(std::span<const Job> jobs, const Routing& routing, const exec::RunRecord& record,
+             std::optional<double> join_time) override {
     for (std::size_t index = 0; index < routing.candidates.size(); ++index) {
       const Candidate& candidate = routing.candidates[index];
       const Job& job = jobs[candidate.job];
-      if (!record.dropped[index]) profile_.learn(cost_key(candidate, job, cores), record.samples[index], record.jobs[candidate.job].completed == job.work.items);
+      if (!record.dropped[index])
+        profile_.learn(cost_key(candidate, job, cores), record.samples[index],
+                       record.jobs[candidate.job].completed == job.work.items);
     }
     Samples joining;
     if (join_time) joining.add_chunk({1, *join_time});
@@ -101,7 +108,8 @@ class RealPlatform final : public Platform {
 
 class SimulatedPlatform final : public Platform {
  public:
-  SimulatedPlatform(const Options& options, const Manifest* manifest) : Platform(options), machine_(read_machine(*options.machine, manifest)) {
+  SimulatedPlatform(const Options& options, const Manifest* manifest)
+      : Platform(options), machine_(read_machine(*options.machine, manifest)) {
     simulated = true;
     units = machine_.units;
     others_ = make_sim_backends(machine_, references);
@@ -112,7 +120,8 @@ class SimulatedPlatform final : public Platform {
 
   Cost cost(const Candidate& candidate, const Job& job, const Samples& /*seen*/) const override {
     const MachineDevice* held = candidate.holds >= 0 ? &machine_.devices[candidate.holds] : nullptr;
-    return machine_cost({machine_.devices[candidate.device], candidate.runtime(), candidate.precision, held}, job.work, units);
+    return machine_cost({machine_.devices[candidate.device], candidate.runtime(), candidate.precision, held}, job.work,
+                        units);
   }
 
   double lane_power(const Candidate& /*candidate*/) const override { return 0; }
@@ -126,10 +135,13 @@ class SimulatedPlatform final : public Platform {
   std::optional<Roofline> roofline(Backend& backend, Measure /*measure*/) override { return backend.measure(cores); }
   double now() const override { return 0; }
   exec::RunRecord execute(exec::Run run) override { return exec::run_in_virtual_time(std::move(run)); }
-  double end_time(const exec::RunRecord& record) const override { return record.end + (record.stop_cause ? 0 : machine_.join); }
+  double end_time(const exec::RunRecord& record) const override {
+    return record.end + (record.stop_cause ? 0 : machine_.join);
+  }
 
   // A machine file's costs are stated, so there is nothing to learn.
-  void learn(std::span<const Job> /*jobs*/, const Routing& /*routing*/, const exec::RunRecord& /*record*/, std::optional<double> /*join_time*/) override {}
+  void learn(std::span<const Job> /*jobs*/, const Routing& /*routing*/, const exec::RunRecord& /*record*/,
+             std::optional<double> /*join_time*/) override {}
   void save() const override {}
 
  private:
@@ -138,8 +150,10 @@ class SimulatedPlatform final : public Platform {
 
 }  // namespace
 
-Platform::Platform(const Options& options) : cores(options.cores.value_or(available_cores())), memory(available_memory() / 2) {
-  if (options.memory) memory = std::min(1e18, *convert(positive_quantity(*options.memory, "--memory", Dimension::size).value, "B"));
+Platform::Platform(const Options& options)
+    : cores(options.cores.value_or(available_cores())), memory(available_memory() / 2) {
+  if (options.memory)
+    memory = std::min(1e18, *convert(positive_quantity(*options.memory, "--memory", Dimension::size).value, "B"));
   cpu_ = {.id = "cpu", .name = processor_name(), .slots = cores, .memory = memory};
   host_ = host_backends(cpu_);
   append(references, host_);
@@ -148,7 +162,10 @@ Platform::Platform(const Options& options) : cores(options.cores.value_or(availa
 std::unique_ptr<Platform> open_platform(const Options& options, const Manifest* manifest, bool refresh) {
   if (options.machine) return std::make_unique<SimulatedPlatform>(options, manifest);
   if (manifest != nullptr) return std::make_unique<RealPlatform>(options, *manifest, refresh);
-  return std::make_unique<RealPlatform>(options, Manifest{.power = options.overrides.power_file ? read_power_file(*options.overrides.power_file) : PowerTable()}, refresh);
+  return std::make_unique<RealPlatform>(
+      options,
+      Manifest{.power = options.overrides.power_file ? read_power_file(*options.overrides.power_file) : PowerTable()},
+      refresh);
 }
 
 }  // namespace triroute

@@ -45,7 +45,8 @@ class Platform {
   virtual double end_time(const exec::RunRecord& record) const = 0;
 
   /// Keeps what a run has timed for later ones.
-  virtual void learn(std::span<const Job> jobs, const Routing& routing, const exec::RunRecord& record, std::optional<double> join_time) = 0;
+  virtual void learn(std::span<const Job> jobs, const Routing& routing, const exec::RunRecord& record,
+                     std::optional<double> join_time) = 0;
   virtual void save() const = 0;
 
  protected:

@@ -11,10 +11,13 @@ namespace {
 ProbeReport describe(Platform& platform, bool measure) {
   ProbeReport report{.simulated = platform.simulated};
   for (std::size_t index = 0; index < platform.devices.size(); ++index) {
-    ProbeReport::Processor& processor = report.processors.emplace_back(ProbeReport::Processor{platform.devices[index], platform.power[index].basis});
+    ProbeReport::Processor& processor =
+        report.processors.emplace_back(ProbeReport::Processor{platform.devices[index], platform.power[index].basis});
     for (Backend* backend : platform.backends) {
       if (backend->describe().device.id != processor.device.id) continue;
-      processor.runtimes.push_back({backend->describe(), backend->support_list(nullptr), platform.roofline(*backend, measure ? Platform::Measure::always : Platform::Measure::never)});
+      processor.runtimes.push_back(
+          {backend->describe(), backend->support_list(nullptr),
+           platform.roofline(*backend, measure ? Platform::Measure::always : Platform::Measure::never)});
     }
   }
   for (const Notice& notice : platform.notices) report.notes.push_back({notice.subject, notice.problem, notice.fix});
@@ -29,7 +32,9 @@ ProbeReport::Subject examine(const Platform& platform, const Work& work, std::ve
   for (const Backend* backend : platform.backends) {
     const auto runs_in = [&](Precision precision) { return backend->supports(work, precision, platform.cores).ok(); };
     subject.abilities.push_back({backend->describe().device.id, backend->describe().runtime,
-                                 std::ranges::any_of(precisions, runs_in) ? std::vector<std::string>() : backend->supports(work, precisions.front(), platform.cores).obstacles,
+                                 std::ranges::any_of(precisions, runs_in)
+                                     ? std::vector<std::string>()
+                                     : backend->supports(work, precisions.front(), platform.cores).obstacles,
                                  backend->support_list(&work)});
   }
   return subject;
@@ -40,7 +45,9 @@ ProbeReport::Subject examine(const Platform& platform, const Work& work, std::ve
 ProbeReport probe(const Options& options) {
   const bool is_model = lowercase(options.manifest).ends_with(".onnx");
   if (!options.manifest.empty() && !is_model) {
-    const Batch batch(read_manifest(options.manifest, options.overrides), options, [](const std::string& /*path*/) {}, /*refresh_drivers=*/true);
+    const Batch batch(
+        read_manifest(options.manifest, options.overrides), options, [](const std::string& /*path*/) {},
+        /*refresh_drivers=*/true);
     if (batch.routing.jobs.empty()) throw Refusal("{}", batch.refusals.front().text);
     ProbeReport report = describe(*batch.platform, options.measure);
     for (const Job& job : batch.jobs) report.subjects.push_back(examine(*batch.platform, job.work, job.precisions));

@@ -37,9 +37,12 @@ Differences compare_lists(const Json& wanted, const Json& found, const std::stri
     for (std::size_t k = 0; k < found.size() && !(nearest && nearest->second.empty()); ++k) {
       if (taken[k]) continue;
       Differences here = compare(wanted[i], found[k], fmt::format("{}[{}]", path, k));
-      if (!nearest || here.size() < nearest->second.size() || (here.size() == nearest->second.size() && k == i)) nearest = {k, std::move(here)};
+      if (!nearest || here.size() < nearest->second.size() || (here.size() == nearest->second.size() && k == i))
+        nearest = {k, std::move(here)};
     }
-    if (!nearest) nearest = {found.size(), {fmt::format("{}: expected {} too, but the list has only {}", path, brief(wanted[i]), found.size())}};
+    if (!nearest)
+      nearest = {found.size(),
+                 {fmt::format("{}: expected {} too, but the list has only {}", path, brief(wanted[i]), found.size())}};
     if (nearest->first < found.size()) taken[nearest->first] = true;
     std::ranges::move(nearest->second, std::back_inserter(differences));
   }
@@ -51,14 +54,18 @@ Differences compare(const Json& wanted, const Json& found, const std::string& pa
     Differences differences;
     for (const auto& [key, value] : wanted.items()) {
       const std::string below = fmt::format("{}.{}", path, key);
-      std::ranges::move(found.contains(key) ? compare(value, found[key], below) : Differences{fmt::format("{}: expected {}, but there is no such key", below, brief(value))},
+      std::ranges::move(found.contains(key) ? compare(value, found[key], below)
+                                            : Differences{fmt::format("{}: expected {}, but there is no such key",
+                                                                      below, brief(value))},
                         std::back_inserter(differences));
     }
     return differences;
   }
   if (wanted.is_array() && found.is_array() && !wanted.empty()) return compare_lists(wanted, found, path);
   const bool numbers = wanted.is_number() && found.is_number();
-  if (numbers ? std::abs(wanted.get<double>() - found.get<double>()) <= 1e-9 * std::abs(wanted.get<double>()) : wanted == found) return {};
+  if (numbers ? std::abs(wanted.get<double>() - found.get<double>()) <= 1e-9 * std::abs(wanted.get<double>())
+              : wanted == found)
+    return {};
   return {fmt::format("{}: expected {}, found {}", path, brief(wanted), brief(found))};
 }
 
@@ -84,7 +91,8 @@ std::vector<std::string> find_fixtures(std::span<const std::string> paths) {
     if (!fs::exists(path)) throw Invalid("{} does not exist; name fixture files, or folders that hold them", path);
     std::vector<std::string> found;
     if (!fs::is_directory(path)) found.push_back(path);
-    for (auto entry = found.empty() ? fs::recursive_directory_iterator(path) : fs::recursive_directory_iterator(); entry != end(entry); ++entry) {
+    for (auto entry = found.empty() ? fs::recursive_directory_iterator(path) : fs::recursive_directory_iterator();
+         entry != end(entry); ++entry) {
       if (entry->is_directory() && is_output_folder(entry->path())) entry.disable_recursion_pending();
       if (entry->path().native().ends_with(".fixture.json")) found.push_back(entry->path());
     }
@@ -121,20 +129,28 @@ Replay replay(const std::string& fixture, const ArgumentParser& parse) {
   Replay result{fixture};
   std::string said;
   for (const Json& error : report["errors"]) said += error["message"].get<std::string>() + '\n';
-  if (exit != wanted_exit) result.differences.push_back(fmt::format("exit: expected {}, found {}{}", wanted_exit, exit, said.empty() ? "" : ": " + said.substr(0, said.find('\n'))));
-  if (const auto wanted = expect.find("report")) std::ranges::move(compare(wanted->json(), report, "report"), std::back_inserter(result.differences));
+  if (exit != wanted_exit)
+    result.differences.push_back(fmt::format("exit: expected {}, found {}{}", wanted_exit, exit,
+                                             said.empty() ? "" : ": " + said.substr(0, said.find('\n'))));
+  if (const auto wanted = expect.find("report"))
+    std::ranges::move(compare(wanted->json(), report, "report"), std::back_inserter(result.differences));
   for (const Json& decision : report["decisions"]) said += decision["reason"].get<std::string>() + '\n';
   for (const Node& words : expect.find("mentions") ? expect["mentions"].one_or_many() : std::vector<Node>()) {
-    if (said.find(words.raw_text()) == std::string::npos) result.differences.push_back(fmt::format("no error or reason mentions \"{}\"", words.raw_text()));
+    if (said.find(words.raw_text()) == std::string::npos)
+      result.differences.push_back(fmt::format("no error or reason mentions \"{}\"", words.raw_text()));
   }
   return result;
 }
 
 std::string to_json(std::span<const Replay> replays) {
   Json fixtures = Json::array();
-  for (const Replay& each : replays) fixtures.push_back({{"fixture", each.fixture}, {"matches", each.differences.empty()}, {"differences", each.differences}});
+  for (const Replay& each : replays)
+    fixtures.push_back(
+        {{"fixture", each.fixture}, {"matches", each.differences.empty()}, {"differences", each.differences}});
   const bool all_match = std::ranges::all_of(replays, [](const Replay& each) { return each.differences.empty(); });
-  return Json{{"verdict", all_match ? "pass" : "fail"}, {"fixtures", fixtures}}.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return Json{{"verdict", all_match ? "pass" : "fail"}, {"fixtures", fixtures}}.dump(2, ' ', false,
+                                                                                     Json::error_handler_t::replace) +
+         '\n';
 }
 
 }  // namespace triroute

@@ -22,7 +22,8 @@ Manifest read_or_withdraw_reports(const Options& options) {
   try {
     return read_manifest(options.manifest, options.overrides);
   } catch (const Invalid&) {
-    for (const std::string& path : options.out ? std::vector{*options.out} : output_folders_of(options.manifest, kDefaultParent)) {
+    for (const std::string& path :
+         options.out ? std::vector{*options.out} : output_folders_of(options.manifest, kDefaultParent)) {
       try {
         OutputFolder folder(path);
         folder.forbid_source(options.manifest);
@@ -54,8 +55,10 @@ void publish(OutputFolder& folder, const Manifest& manifest) {
   folder.publish(manifest.left_out.empty() ? nullptr : std::function(belongs_to_another));
 }
 
-void conclude(RunReport& report, const Batch& batch, const Steering& steering, const exec::RunRecord& record, OutputFolder& folder) {
-  const Findings findings{batch.jobs, record, batch.manifest.targets.max_failed, batch.files.count(), batch.files.changed()};
+void conclude(RunReport& report, const Batch& batch, const Steering& steering, const exec::RunRecord& record,
+              OutputFolder& folder) {
+  const Findings findings{batch.jobs, record, batch.manifest.targets.max_failed, batch.files.count(),
+                          batch.files.changed()};
   list_problems(report, batch, findings);
   try {
     if (findings.publishable()) publish(folder, batch.manifest);
@@ -78,7 +81,10 @@ FinishedRun run_manifest(const Options& options) {
   folder.claim(options.manifest);
   watch_for_interrupts();
 
-  RunReport report{.folder = folder.path(), .devices = batch.platform->devices, .total_items = batch.total_items(), .warnings = batch.warnings};
+  RunReport report{.folder = folder.path(),
+                   .devices = batch.platform->devices,
+                   .total_items = batch.total_items(),
+                   .warnings = batch.warnings};
   std::optional<Steering> steering;
   exec::RunRecord record;
   if (batch.refusals.empty() && batch.energy_obstacle.empty()) {
@@ -86,7 +92,8 @@ FinishedRun run_manifest(const Options& options) {
     record = execute(batch, *steering, folder.staged_results(), folder.scratch(), /*show_progress=*/true);
   }
   const bool refused = !steering || steering->refused();
-  report.plan = steering ? explain(batch, steering->outlook(), options.effort, Platform::Measure::never, refused) : explain_refusal(batch);
+  report.plan = steering ? explain(batch, steering->outlook(), options.effort, Platform::Measure::never, refused)
+                         : explain_refusal(batch);
   if (refused) {
     if (!batch.platform->simulated) report.time = batch.platform->now();
     report.errors = report.plan.errors;
@@ -96,11 +103,15 @@ FinishedRun run_manifest(const Options& options) {
   }
 
   const exec::Layout no_layout;
-  folder.write_report("trace.json", steering ? trace_json({report, record, steering->layout(), batch.route_names, batch.platform->power, steering->outlook().costs, steering->start()})
-                                             : trace_json({report, record, no_layout}));
+  folder.write_report(
+      "trace.json", steering ? trace_json({report, record, steering->layout(), batch.route_names, batch.platform->power,
+                                           steering->outlook().costs, steering->start()})
+                             : trace_json({report, record, no_layout}));
   std::string json = to_json(report);
   folder.write_report("report.json", json);
-  if (steering) batch.platform->learn(batch.jobs, batch.routing, record, report.published ? std::optional(*report.time - record.end) : std::nullopt);
+  if (steering)
+    batch.platform->learn(batch.jobs, batch.routing, record,
+                          report.published ? std::optional(*report.time - record.end) : std::nullopt);
   batch.platform->save();
   return {std::move(report), std::move(json)};
 }

@@ -30,8 +30,11 @@ RouteRow row_for(const Batch& batch, const exec::Layout& layout, const exec::Rou
   if (joules > 0) row.operations_per_joule = work.demand->operations * items / *joules;
   const auto roofline = roofline_for(batch, candidate, Platform::Measure::never);
   const auto times = roofline ? roofline_times(*roofline, work, candidate.precision) : std::nullopt;
-  const double share_of_device = static_cast<double>(layout.candidates[route.candidate].width) / layout.devices[candidate.device].slots;
-  if (times) row.roofline_share = std::max(times->compute, times->memory) * items / *convert({route.busy * share_of_device, batch.platform->units.time}, "s");
+  const double share_of_device =
+      static_cast<double>(layout.candidates[route.candidate].width) / layout.devices[candidate.device].slots;
+  if (times)
+    row.roofline_share = std::max(times->compute, times->memory) * items /
+                         *convert({route.busy * share_of_device, batch.platform->units.time}, "s");
   return row;
 }
 
@@ -41,18 +44,22 @@ void list_problems(RunReport& report, const Batch& batch, const Findings& findin
   const exec::RunRecord& record = findings.record;
   if (record.stop_cause) report.errors.push_back({*record.stop_cause});
   constexpr std::size_t kChangesListed = 1000;
-  for (const std::string& path : std::span(findings.sources_changed).first(std::min(findings.sources_changed.size(), kChangesListed))) {
+  for (const std::string& path :
+       std::span(findings.sources_changed).first(std::min(findings.sources_changed.size(), kChangesListed))) {
     report.errors.push_back({fmt::format("the source {} changed during the run", path)});
   }
 
   std::vector<exec::Problem> problems = record.problems;
-  std::ranges::stable_sort(problems, {}, [](const exec::Problem& problem) { return std::pair(problem.job, problem.index); });
+  std::ranges::stable_sort(problems, {},
+                           [](const exec::Problem& problem) { return std::pair(problem.job, problem.index); });
   for (exec::Problem& problem : problems) {
     const Job& job = batch.jobs[problem.job];
     Message message{.text = std::move(problem.message), .job = job.id()};
     if (problem.candidate >= 0) message.device = batch.route_names[problem.candidate].device;
     if (problem.kind == exec::Problem::Kind::dropped) {
-      if (!record.stop_cause) report.warnings.push_back(fmt::format("job \"{}\" left {}: {}", job.id(), batch.route_names[problem.candidate].label, message.text));
+      if (!record.stop_cause)
+        report.warnings.push_back(
+            fmt::format("job \"{}\" left {}: {}", job.id(), batch.route_names[problem.candidate].label, message.text));
       continue;
     }
     if (problem.index >= 0) {
@@ -64,7 +71,8 @@ void list_problems(RunReport& report, const Batch& batch, const Findings& findin
     report.errors.push_back(std::move(message));
   }
   report.errors_left_out = record.problems_left_out;
-  if (!findings.complete() && report.errors.empty()) report.errors.push_back({"some items were never run; this is a fault in triroute"});
+  if (!findings.complete() && report.errors.empty())
+    report.errors.push_back({"some items were never run; this is a fault in triroute"});
 }
 
 void summarise(RunReport& report, const Batch& batch, const Steering& steering, const exec::RunRecord& record) {
@@ -83,10 +91,13 @@ void summarise(RunReport& report, const Batch& batch, const Steering& steering, 
     if (companion_of(candidate) >= 0) charge(companion_of(candidate), route.energy * share);
   }
   // One core is busy while the run starts and while it joins.
-  if (platform.power.front().per_slot > 0) charge(0, (steering.start() + *report.time - record.end) * platform.power.front().per_slot);
+  if (platform.power.front().per_slot > 0)
+    charge(0, (steering.start() + *report.time - record.end) * platform.power.front().per_slot);
   report.energy = account_energy(platform.power, above_idle, *report.time);
 
-  for (const exec::Move& move : record.moves) report.moves.push_back({move.time, batch.route_names[move.from], batch.route_names[move.to], move.items, move.forced});
+  for (const exec::Move& move : record.moves)
+    report.moves.push_back(
+        {move.time, batch.route_names[move.from], batch.route_names[move.to], move.items, move.forced});
 }
 
 }  // namespace triroute

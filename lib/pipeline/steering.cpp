@@ -19,19 +19,27 @@ constexpr int kMostRevisions = 8;
 }  // namespace
 
 Steering::Steering(const Batch& batch, plan::Effort effort, Purpose purpose)
-    : batch_(batch), effort_(effort), purpose_(purpose), start_(batch.platform->now()), full_layout_(lay_out(batch)), tried_(batch.routing.candidates.size()) {
+    : batch_(batch),
+      effort_(effort),
+      purpose_(purpose),
+      start_(batch.platform->now()),
+      full_layout_(lay_out(batch)),
+      tried_(batch.routing.candidates.size()) {
   if (purpose == Purpose::measure) {
     // A job that only has to follow another has no side effects to get out of order, so it can be timed at once.
     trial_layout_ = full_layout_;
     trial_layout_.time_limit.reset();
     for (std::size_t job = 0; job < trial_layout_.jobs.size(); ++job) {
       std::erase_if(trial_layout_.jobs[job].needs, [&](const plan::Edge& edge) {
-        return !edge.streamed && (trial_layout_.jobs[edge.from].items > 1 || std::ranges::count(batch.jobs[job].operands, edge.from, &Operand::producer) == 0);
+        return !edge.streamed && (trial_layout_.jobs[edge.from].items > 1 ||
+                                  std::ranges::count(batch.jobs[job].operands, edge.from, &Operand::producer) == 0);
       });
     }
   }
   for (const exec::Layout::Job& job : layout().jobs) {
-    const auto flows = [&](const plan::Edge& edge) { return measurable_now_[edge.from] && (edge.streamed || layout().jobs[edge.from].items == 1); };
+    const auto flows = [&](const plan::Edge& edge) {
+      return measurable_now_[edge.from] && (edge.streamed || layout().jobs[edge.from].items == 1);
+    };
     measurable_now_.push_back(!job.command && std::ranges::all_of(job.needs, flows));
   }
 }
@@ -40,27 +48,33 @@ void Steering::replan(const exec::RunRecord& seen) {
   const double began = steady_seconds();
   outlook_.costs.clear();
   for (const Candidate& candidate : batch_.routing.candidates) {
-    outlook_.costs.push_back(batch_.platform->cost(candidate, batch_.jobs[candidate.job], seen.samples[outlook_.costs.size()]));
+    outlook_.costs.push_back(
+        batch_.platform->cost(candidate, batch_.jobs[candidate.job], seen.samples[outlook_.costs.size()]));
   }
   outlook_.dropped = seen.dropped;
   outlook_.table = tabulate(batch_, full_layout_, outlook_.costs, seen.dropped, start_);
   outlook_.plan = plan::make_plan(outlook_.table.problem, effort_);
-  outlook_.costs_known = std::ranges::all_of(outlook_.plan.routes, [&](const plan::Route& route) { return outlook_.costs[outlook_.table.candidate_of(route)].known(); });
+  outlook_.costs_known = std::ranges::all_of(outlook_.plan.routes, [&](const plan::Route& route) {
+    return outlook_.costs[outlook_.table.candidate_of(route)].known();
+  });
   outlook_.planning_time += steady_seconds() - began;
 }
 
 std::optional<exec::Schedule> Steering::decide(const exec::RunRecord& seen) {
   replan(seen);
-  const bool may_refuse = purpose_ == Purpose::run && (batch_.deadline || batch_.energy_budget) && !seen.command_started;
+  const bool may_refuse =
+      purpose_ == Purpose::run && (batch_.deadline || batch_.energy_budget) && !seen.command_started;
   const bool misses = outlook_.plan.fit != plan::Fit::fits;
   if (batch_.platform->simulated) {
     refused_ = purpose_ != Purpose::measure && (!outlook_.costs_known || (may_refuse && misses));
     return refused_ || purpose_ == Purpose::measure ? std::nullopt : std::optional(schedule({}));
   }
 
-  const bool far_over = may_refuse && misses && seen.total.settled() < batch_.total_items() && misses_on_fresh_costs(kRefusalMargin);
+  const bool far_over =
+      may_refuse && misses && seen.total.settled() < batch_.total_items() && misses_on_fresh_costs(kRefusalMargin);
   std::vector<exec::Schedule::Trial> trials;
-  if (++revisions_ < kMostRevisions) trials = wanted_trials(seen, far_over || purpose_ == Purpose::measure ? kLongTrial : kShortTrial);
+  if (++revisions_ < kMostRevisions)
+    trials = wanted_trials(seen, far_over || purpose_ == Purpose::measure ? kLongTrial : kShortTrial);
   const bool awaiting = std::ranges::any_of(trials, &exec::Schedule::Trial::awaited);
   refused_ = far_over && (!awaiting || misses_on_fresh_costs(kBeyondDoubt));
   if (refused_ || (purpose_ == Purpose::measure && !awaiting)) return std::nullopt;
@@ -91,7 +105,8 @@ bool Steering::worth_trying(int candidate, int first) const {
   const Cost& cost = outlook_.costs[first];
   if (!cost.known()) return false;
   const exec::Layout::Candidate& layout = full_layout_.candidates[first];
-  const double seconds = cost.time * batch_.jobs[layout.job].work.items * layout.width / full_layout_.devices[layout.device].slots;
+  const double seconds =
+      cost.time * batch_.jobs[layout.job].work.items * layout.width / full_layout_.devices[layout.device].slots;
   const bool needs_a_driver = batch_.routing.candidates[candidate].backend != batch_.routing.candidates[first].backend;
   return outlook_.plan.fit != plan::Fit::fits || seconds > (needs_a_driver ? 0.5 : 0.1);
 }
@@ -102,7 +117,9 @@ std::vector<exec::Schedule::Trial> Steering::wanted_trials(const exec::RunRecord
   std::vector<exec::Schedule::Trial> trials;
   for (int job = 0; job < std::ssize(batch_.jobs); ++job) {
     const bool now = measurable_now_[job];
-    if (batch_.jobs[job].command() != nullptr || seen.jobs[job].settled() >= batch_.jobs[job].work.items || (purpose_ == Purpose::measure && !now)) continue;
+    if (batch_.jobs[job].command() != nullptr || seen.jobs[job].settled() >= batch_.jobs[job].work.items ||
+        (purpose_ == Purpose::measure && !now))
+      continue;
     int first = -1;
     for (const int candidate : batch_.routing.jobs[job].candidates) {
       if (!batch_.routing.candidates[candidate].allowed || seen.dropped[candidate]) continue;
@@ -132,14 +149,17 @@ exec::Schedule Steering::schedule(std::vector<exec::Schedule::Trial> trials) con
   std::vector<bool> on_trial(batch_.jobs.size());
   for (const exec::Schedule::Trial& trial : next.trials) on_trial[full_layout_.candidates[trial.candidate].job] = true;
   for (std::size_t job = runs.size(); job-- > 0;) {
-    for (const plan::Edge& edge : layout().jobs[job].needs) runs[edge.from] = runs[edge.from] || runs[job] || on_trial[job];
+    for (const plan::Edge& edge : layout().jobs[job].needs)
+      runs[edge.from] = runs[edge.from] || runs[job] || on_trial[job];
   }
   for (const plan::Route& route : outlook_.plan.routes) {
-    if (runs[route.job]) next.shares.push_back({outlook_.table.candidate_of(route), route.slot, route.items, route.finish});
+    if (runs[route.job])
+      next.shares.push_back({outlook_.table.candidate_of(route), route.slot, route.items, route.finish});
   }
   // A command of unknown length may be the longest thing in the run, so it must not be left to the end.
   std::ranges::stable_partition(next.shares, [&](const exec::Schedule::Share& share) {
-    return !next.costs[share.candidate].known() && full_layout_.jobs[full_layout_.candidates[share.candidate].job].command;
+    return !next.costs[share.candidate].known() &&
+           full_layout_.jobs[full_layout_.candidates[share.candidate].job].command;
   });
   return next;
 }

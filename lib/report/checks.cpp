@@ -10,7 +10,8 @@ namespace {
 Status pass_if(bool holds) { return holds ? Status::pass : Status::fail; }
 
 /// `how` says where the value came from. A limit with no value to hold it against fails.
-Check limit_check(std::string name, std::optional<double> limit, std::optional<double> value, std::string_view unit, std::string_view how) {
+Check limit_check(std::string name, std::optional<double> limit, std::optional<double> value, std::string_view unit,
+                  std::string_view how) {
   Check check{.name = std::move(name), .limit = limit, .value = value};
   const std::string shown = value ? fmt::format("{} {}", format_quantity(*value, unit), how) : "not known";
   if (!limit) {
@@ -24,6 +25,13 @@ Check limit_check(std::string name, std::optional<double> limit, std::optional<d
   return check;
 }
 
+/// Where some cost is unknown, a bound can still show that the limit is passed.
+Check predicted_check(std::string name, const Prediction& figure, std::string_view unit) {
+  const bool by_bound = !figure.value && figure.lower_bound && !plan::keeps(*figure.lower_bound, figure.limit);
+  return limit_check(std::move(name), figure.limit, by_bound ? figure.lower_bound : figure.value, unit,
+                     by_bound ? "or more predicted" : "predicted");
+}
+
 Check correct_check(const Findings& findings) {
   const exec::Tally& total = findings.record.total;
   std::int64_t answered = 0;
@@ -31,8 +39,10 @@ Check correct_check(const Findings& findings) {
     const CommandWork* command = findings.jobs[job].command();
     if (command != nullptr && command->check) answered += findings.record.jobs[job].completed;
   }
-  if (total.wrong > 0) return {"correct", Status::fail, counted(total.wrong, "wrong result"), 0, total.wrong, total.wrong};
-  if (total.verified + answered == 0) return {"correct", Status::skipped, "nothing to compare: the reference route did the work"};
+  if (total.wrong > 0)
+    return {"correct", Status::fail, counted(total.wrong, "wrong result"), 0, total.wrong, total.wrong};
+  if (total.verified + answered == 0)
+    return {"correct", Status::skipped, "nothing to compare: the reference route did the work"};
   std::vector<std::string> evidence;
   if (total.verified > 0) evidence.push_back(counted(total.verified, "item") + " compared");
   if (answered > 0) evidence.push_back(counted(answered, "check command") + " passed");
@@ -43,7 +53,9 @@ Check sources_check(const Findings& findings) {
   const std::vector<std::string>& changed = findings.sources_changed;
   if (findings.sources_watched == 0) return {"sources_unchanged", Status::pass, "no source is a file", 0, 0, 0};
   if (changed.empty()) return {"sources_unchanged", Status::pass, counted(findings.sources_watched, "file"), 0, 0, 0};
-  return {"sources_unchanged", Status::fail, fmt::format("{} changed during the run", counted(changed.size(), "file")), 0, changed.size(), changed.size()};
+  return {
+      "sources_unchanged", Status::fail,  fmt::format("{} changed during the run", counted(changed.size(), "file")), 0,
+      changed.size(),      changed.size()};
 }
 
 void add_accuracy_checks(std::vector<Check>& checks, const Findings& findings) {
@@ -55,7 +67,8 @@ void add_accuracy_checks(std::vector<Check>& checks, const Findings& findings) {
     const std::int64_t right = findings.record.jobs[index].right_class;
     Check& check = checks.emplace_back(Check{.name = "accuracy", .limit = job.ranking.min_accuracy, .job = job.id()});
     check.value = static_cast<double>(right) / static_cast<double>(job.work.items);
-    check.detail = fmt::format("{}: {} of {} right ({:.1f}%)", job.id(), with_commas(right), with_commas(job.work.items), *check.value * 100);
+    check.detail = fmt::format("{}: {} of {} right ({:.1f}%)", job.id(), with_commas(right),
+                               with_commas(job.work.items), *check.value * 100);
     if (!check.limit) continue;
     check.status = pass_if(*check.value >= *check.limit);
     check.over = std::max(0.0, *check.limit - *check.value);
@@ -73,7 +86,8 @@ bool Findings::complete() const {
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     const exec::Tally& tally = record.jobs[job];
     // A wrong result keeps the jobs that follow it from starting, and is a failure in its own right.
-    if (record.total.wrong == 0 && tally.completed + tally.failed + tally.upstream != jobs[job].work.items) return false;
+    if (record.total.wrong == 0 && tally.completed + tally.failed + tally.upstream != jobs[job].work.items)
+      return false;
   }
   return true;
 }
@@ -104,15 +118,17 @@ void judge(RunReport& report, const Findings& findings) {
 void judge_refusal(RunReport& report) {
   const PlanReport& plan = report.plan;
   report.verdict = Verdict::refused;
-  report.checks = {limit_check("deadline", plan.time.limit, plan.time.value, plan.units.time, "predicted"),
-                   limit_check("energy", plan.energy.limit, plan.energy.value, plan.units.energy, "predicted")};
+  report.checks = {predicted_check("deadline", plan.time, plan.units.time),
+                   predicted_check("energy", plan.energy, plan.units.energy)};
   const bool unsupported = plan.verdict == PlanVerdict::unsupported;
   for (Check& check : report.checks) {
-    const bool caused_it = check.status == Status::fail && !unsupported && (check.value || check.name == "energy" || plan.simulated);
+    const bool caused_it =
+        check.status == Status::fail && !unsupported && (check.value || check.name == "energy" || plan.simulated);
     if (!caused_it) check.status = Status::skipped;
   }
   report.checks.push_back({"correct", Status::skipped, "nothing was published"});
-  report.checks.push_back({"unsupported", pass_if(!unsupported), unsupported ? "some work cannot run as the manifest asks" : "each job has a route"});
+  report.checks.push_back({"unsupported", pass_if(!unsupported),
+                           unsupported ? "some work cannot run as the manifest asks" : "each job has a route"});
   report.checks.push_back({"sources_unchanged", Status::skipped, "nothing was published"});
   report.checks.push_back({"accuracy", Status::skipped, "nothing was published"});
   report.checks.push_back(no_baseline());

@@ -19,8 +19,10 @@ Object route_id(const RouteName& name) {
 Object planned_route(const RouteRow& row) {
   Object object;
   object("job", text(row.name.job))("device", text(row.name.device))("runtime", row.name.runtime);
-  object("precision", row.name.precision)("implementation", text(row.name.implementation))("holds", text_or_null(row.name.holds));
-  object("items", row.items)("slot", row.slot)("lanes", row.lanes)("start", number(row.start))("finish", number(row.finish));
+  object("precision", row.name.precision)("implementation", text(row.name.implementation))(
+      "holds", text_or_null(row.name.holds));
+  object("items", row.items)("slot", row.slot)("lanes", row.lanes)("start", number(row.start))("finish",
+                                                                                               number(row.finish));
   object("transfer", number(row.transfer))("energy", number(row.energy));
   return object;
 }
@@ -32,7 +34,8 @@ Json ran_route(const RouteRow& row) {
 }
 
 Json types(const std::vector<TensorType>& all) {
-  return list(all, [](const TensorType& type) -> Json { return Object()("dtype", name_of(type.dtype))("shape", type.shape); });
+  return list(
+      all, [](const TensorType& type) -> Json { return Object()("dtype", name_of(type.dtype))("shape", type.shape); });
 }
 
 Json shape_of(const Decision& decision) {
@@ -41,7 +44,8 @@ Json shape_of(const Decision& decision) {
   if (!decision.model_sha256.empty()) shape("sha256", decision.model_sha256);
   if (decision.inputs) shape("inputs", types(*decision.inputs));
   if (const auto& demand = decision.demand) {
-    shape("results", types(demand->results))("operations", number(demand->operations))("memory_bytes", number(demand->memory_bytes));
+    shape("results", types(demand->results))("operations", number(demand->operations))("memory_bytes",
+                                                                                       number(demand->memory_bytes));
   }
   return shape;
 }
@@ -62,7 +66,8 @@ Json cost_of(const Consideration& way) {
   object("basis", basis_of(cost.evidence))("source", name_of(cost.evidence));
   if (!cost.known()) return object;
   object("setup", number(cost.setup))("time", number(cost.time))("transfer", number(cost.transfer));
-  object("setup_energy", way.energy_known ? number(cost.setup_energy) : Json())("energy", way.energy_known ? number(cost.energy) : Json());
+  object("setup_energy", way.energy_known ? number(cost.setup_energy) : Json())(
+      "energy", way.energy_known ? number(cost.energy) : Json());
   if (cost.samples == 0) return object;
   object("read", number(cost.read))("write", number(cost.write))("first_setup", number(cost.first_setup));
   return object("samples", cost.samples)("spread", number(cost.spread));
@@ -82,13 +87,16 @@ Json decision_json(const Decision& decision, const PlanReport& plan) {
   Object transfers;
   for (const auto& [job, time] : decision.edge_transfers) transfers(job, number(time));
   Object data;
-  data("location", list(decision.data, text))("input_bytes", number(decision.input_bytes))("result_bytes", number(decision.result_bytes));
+  data("location", list(decision.data, text))("input_bytes", number(decision.input_bytes))(
+      "result_bytes", number(decision.result_bytes));
   data("setup_and_transfer", moving)("transfer_from", transfers);
 
   Object object;
   object("job", text(decision.job))("shape", shape_of(decision))("support", std::move(support))("data", data);
-  object("time_target", Object()("limit", number(plan.time.limit))("job", number(decision.finish))("run", number(plan.time.value)));
-  object("energy_target", Object()("limit", number(plan.energy.limit))("job", number(decision.energy))("run", number(plan.energy.value)));
+  object("time_target",
+         Object()("limit", number(plan.time.limit))("job", number(decision.finish))("run", number(plan.time.value)));
+  object("energy_target", Object()("limit", number(plan.energy.limit))("job", number(decision.energy))(
+                              "run", number(plan.energy.value)));
   object("measured", measured)("reason", text(decision.reason));
   if (!decision.hint.empty()) object("hint", text(decision.hint));
   return object;
@@ -139,7 +147,8 @@ Json energy_of(const RunReport& report) {
   energy("value", number(report.energy.total))("predicted", number(report.plan.energy.value));
   energy("basis", name_of(report.energy.devices.empty() ? report.plan.energy_basis : report.energy.basis));
   return energy("devices", list(report.energy.devices, [&](const DeviceEnergy& entry) -> Json {
-                  return Object()("device", text(report.devices[entry.device].id))("value", number(entry.value))("basis", name_of(entry.basis));
+                  return Object()("device", text(report.devices[entry.device].id))("value", number(entry.value))(
+                      "basis", name_of(entry.basis));
                 }));
 }
 
@@ -156,7 +165,8 @@ Json frontier_json(const FrontierPoint& entry) {
 }
 
 Json prediction(const Prediction& figure, std::string_view basis) {
-  return Object()("value", number(figure.value))("lower_bound", number(figure.lower_bound))("limit", number(figure.limit))("basis", basis);
+  return Object()("value", number(figure.value))("lower_bound", number(figure.lower_bound))(
+      "limit", number(figure.limit))("basis", basis);
 }
 
 }  // namespace
@@ -168,12 +178,17 @@ std::string to_json(const RunReport& report) {
   Object time;
   time("value", number(report.time))("predicted", number(plan.time.value))("setup", number(report.setup_time));
   root("time", time("basis", plan.simulated ? "simulated" : "measured")("predicted_basis", plan.time_basis));
-  root("energy", energy_of(report))("checks", list(report.checks, check_json))("routes", list(report.routes, ran_route));
+  root("energy", energy_of(report))("checks", list(report.checks, check_json))("routes",
+                                                                               list(report.routes, ran_route));
   root("moves", list(report.moves, move_json))("decisions", decisions(plan));
-  root("errors", list(report.errors, message_json))("errors_left_out", report.errors_left_out)("warnings", list(report.warnings, text));
-  if (report.verdict == Verdict::refused) root("refusal", Object()("cause", name_of(plan.verdict))("binding", text_or_null(plan.binding))("nearest", nearest(plan)));
+  root("errors", list(report.errors, message_json))("errors_left_out", report.errors_left_out)(
+      "warnings", list(report.warnings, text));
+  if (report.verdict == Verdict::refused)
+    root("refusal",
+         Object()("cause", name_of(plan.verdict))("binding", text_or_null(plan.binding))("nearest", nearest(plan)));
   root("devices", list(report.devices, [](const Device& device) -> Json {
-         return Object()("id", text(device.id))("class", name_of(device.device_class))("name", text(device.name))("slots", device.slots);
+         return Object()("id", text(device.id))("class", name_of(device.device_class))("name", text(device.name))(
+             "slots", device.slots);
        }));
   if (!plan.simulated) root("planning_time", number(plan.planning_time));
   return document(root);
@@ -181,8 +196,10 @@ std::string to_json(const RunReport& report) {
 
 std::string to_json(const PlanReport& report) {
   Object root = heading(name_of(report.verdict), report);
-  root("time", prediction(report.time, report.time_basis))("energy", prediction(report.energy, name_of(report.energy_basis)));
-  root("routes", list(report.routes, [](const RouteRow& row) -> Json { return planned_route(row); }))("decisions", decisions(report));
+  root("time", prediction(report.time, report.time_basis))("energy",
+                                                           prediction(report.energy, name_of(report.energy_basis)));
+  root("routes", list(report.routes, [](const RouteRow& row) -> Json { return planned_route(row); }))(
+      "decisions", decisions(report));
   root("binding", text_or_null(report.binding))("nearest", nearest(report));
   if (report.frontier) root("frontier", list(*report.frontier, frontier_json));
   root("errors", list(report.errors, message_json))("warnings", list(report.warnings, text));
@@ -190,7 +207,8 @@ std::string to_json(const PlanReport& report) {
 }
 
 std::string failure_json(Verdict verdict, std::string_view message) {
-  return document(Object()("format", kFormat)("verdict", name_of(verdict))("errors", Json::array({message_json({std::string(message)})})));
+  return document(Object()("format", kFormat)("verdict", name_of(verdict))(
+      "errors", Json::array({message_json({std::string(message)})})));
 }
 
 }  // namespace triroute

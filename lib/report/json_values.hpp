@@ -16,8 +16,10 @@ inline Json number(std::optional<double> value) {
   if (!value || !std::isfinite(*value)) return nullptr;
   std::array<char, 32> digits{};
   double rounded = 0;
-  std::from_chars(digits.data(), std::to_chars(digits.begin(), digits.end(), *value, std::chars_format::general, 12).ptr, rounded);
-  return rounded == std::floor(rounded) && std::abs(rounded) < 1e15 ? Json(static_cast<std::int64_t>(rounded)) : Json(rounded);
+  std::from_chars(digits.data(),
+                  std::to_chars(digits.begin(), digits.end(), *value, std::chars_format::general, 12).ptr, rounded);
+  return rounded == std::floor(rounded) && std::abs(rounded) < 1e15 ? Json(static_cast<std::int64_t>(rounded))
+                                                                    : Json(rounded);
 }
 
 inline Json text(std::string_view value) { return as_utf8(value); }

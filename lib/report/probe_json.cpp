@@ -8,7 +8,8 @@ using namespace json_values;
 
 Json entry_json(const SupportEntry& entry) {
   Object object;
-  object("operation", text(entry.operation))("data_type", text_or_null(entry.data_type))("supported", !entry.implementation.empty());
+  object("operation", text(entry.operation))("data_type", text_or_null(entry.data_type))("supported",
+                                                                                         !entry.implementation.empty());
   return object("implementation", text_or_null(entry.implementation))("reason", text_or_null(entry.reason));
 }
 
@@ -36,14 +37,16 @@ Json roofline_json(const Roofline& roofline, bool simulated) {
 Json processor_json(const ProbeReport::Processor& processor, bool simulated) {
   const Device& device = processor.device;
   Object object;
-  object("id", text(device.id))("class", name_of(device.device_class))("name", text(device.name))("slots", device.slots);
+  object("id", text(device.id))("class", name_of(device.device_class))("name", text(device.name))("slots",
+                                                                                                  device.slots);
   object("memory", device.memory > 0 ? Json(device.memory) : Json())("pci_address", text_or_null(device.pci_address));
   object("energy_basis", name_of(processor.energy));
   return object("runtimes", list(processor.runtimes, [&](const ProbeReport::Runtime& runtime) -> Json {
                   const Description& description = runtime.description;
                   Object entry;
                   entry("runtime", description.runtime)("driver", text_or_null(description.driver));
-                  entry("precisions", list(description.precisions, name_of<Precision>))("units", list(description.units, unit_json));
+                  entry("precisions", list(description.precisions, name_of<Precision>))(
+                      "units", list(description.units, unit_json));
                   entry("roofline", runtime.roofline ? roofline_json(*runtime.roofline, simulated) : Json());
                   return entry("support", list(runtime.support, entry_json));
                 }));
@@ -60,9 +63,12 @@ Json ability_json(const ProbeReport::Ability& ability) {
 std::string to_json(const ProbeReport& report) {
   Object root;
   root("format", 1)("simulated", report.simulated);
-  root("devices", list(report.processors, [&](const ProbeReport::Processor& processor) { return processor_json(processor, report.simulated); }));
+  root("devices", list(report.processors, [&](const ProbeReport::Processor& processor) {
+         return processor_json(processor, report.simulated);
+       }));
   root("jobs", list(report.subjects, [](const ProbeReport::Subject& subject) -> Json {
-         return Object()("job", text(subject.name))("sha256", text_or_null(subject.model_sha256))("support", list(subject.abilities, ability_json));
+         return Object()("job", text(subject.name))("sha256", text_or_null(subject.model_sha256))(
+             "support", list(subject.abilities, ability_json));
        }));
   root("notices", list(report.notes, [](const ProbeReport::Note& note) -> Json {
          return Object()("subject", text(note.subject))("problem", text(note.problem))("fix", text(note.fix));

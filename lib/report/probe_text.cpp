@@ -36,7 +36,8 @@ std::string support_table(std::span<const SupportEntry> entries) {
 std::string operations_table(std::span<const SupportEntry> entries) {
   Table table("lll", kDeep);
   for (const SupportEntry& entry : entries) {
-    table.row({entry.operation, entry.data_type, entry.implementation.empty() ? "unsupported: " + entry.reason : entry.implementation});
+    table.row({entry.operation, entry.data_type,
+               entry.implementation.empty() ? "unsupported: " + entry.reason : entry.implementation});
   }
   return table.text();
 }
@@ -51,7 +52,8 @@ std::string unit_table(std::span<const Property> properties) {
 }
 
 std::string roofline_text(const Roofline& roofline, bool simulated) {
-  std::string out = fmt::format("{}roofline ({}): memory {:.1f} GB/s", kDeep, simulated ? "datasheet" : "measured", roofline.bandwidth / 1e9);
+  std::string out = fmt::format("{}roofline ({}): memory {:.1f} GB/s", kDeep, simulated ? "datasheet" : "measured",
+                                roofline.bandwidth / 1e9);
   if (roofline.link) out += fmt::format(", link {:.4g} GB/s", *roofline.link / 1e9);
   if (roofline.launch > 0) out += ", launch " + format_quantity(roofline.launch, "s");
   Table table("lrl", std::string(kDeep) + "  ");
@@ -64,15 +66,19 @@ std::string roofline_text(const Roofline& roofline, bool simulated) {
 
 std::string processor_text(const ProbeReport::Processor& processor, const ProbeReport& report) {
   const Device& device = processor.device;
-  std::string out = fmt::format("{}: {}, {}", printable(device.id), printable(device.name), counted(device.slots, device.device_class == DeviceClass::cpu ? "core" : "slot"));
+  std::string out = fmt::format("{}: {}, {}", printable(device.id), printable(device.name),
+                                counted(device.slots, device.device_class == DeviceClass::cpu ? "core" : "slot"));
   if (device.memory > 0) out += ", " + format_quantity(device.memory, "B");
   out += fmt::format("\n  energy: {}{}\n", name_of(processor.energy),
-                     processor.energy == EnergyBasis::unavailable ? " (no meter is read; \"power\" or --power lets it be modelled)" : "");
+                     processor.energy == EnergyBasis::unavailable
+                         ? " (no meter is read; \"power\" or --power lets it be modelled)"
+                         : "");
   for (const ProbeReport::Runtime& runtime : processor.runtimes) {
     const Description& description = runtime.description;
     std::vector<std::string> precisions;
     for (const Precision precision : description.precisions) precisions.emplace_back(name_of(precision));
-    out += fmt::format("  {}/{}{}: {}\n", printable(device.id), description.runtime, description.driver.empty() ? "" : " (" + printable(description.driver) + ")", join(precisions));
+    out += fmt::format("  {}/{}{}: {}\n", printable(device.id), description.runtime,
+                       description.driver.empty() ? "" : " (" + printable(description.driver) + ")", join(precisions));
     if (runtime.roofline) out += roofline_text(*runtime.roofline, report.simulated);
     if (!report.subjects.empty()) continue;
     for (const std::vector<Property>& unit : description.units) out += unit_table(unit);
@@ -90,15 +96,18 @@ std::string to_text(const ProbeReport& report) {
   std::string out = report.simulated ? "A simulated machine.\n\n" : "";
   for (const ProbeReport::Processor& processor : report.processors) out += processor_text(processor, report);
   for (const ProbeReport::Subject& subject : report.subjects) {
-    out += printable(subject.name) + (subject.model_sha256.empty() ? "" : " (sha256 " + subject.model_sha256 + ")") + '\n';
+    out +=
+        printable(subject.name) + (subject.model_sha256.empty() ? "" : " (sha256 " + subject.model_sha256 + ")") + '\n';
     for (const ProbeReport::Ability& ability : subject.abilities) {
-      out += fmt::format("  {}/{}: {}\n", printable(ability.device), ability.runtime,
-                         ability.obstacles.empty() ? "supported" : "unsupported: " + printable(join(ability.obstacles, "; ")));
+      out += fmt::format(
+          "  {}/{}: {}\n", printable(ability.device), ability.runtime,
+          ability.obstacles.empty() ? "supported" : "unsupported: " + printable(join(ability.obstacles, "; ")));
       out += operations_table(ability.operations);
     }
     out += '\n';
   }
-  for (const ProbeReport::Note& note : report.notes) out += fmt::format("{}: {}\n  {}\n", note.subject, note.problem, note.fix);
+  for (const ProbeReport::Note& note : report.notes)
+    out += fmt::format("{}: {}\n  {}\n", note.subject, note.problem, note.fix);
   return out;
 }
 

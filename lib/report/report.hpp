@@ -64,7 +64,7 @@ struct Decision {
   std::optional<Demand> demand;
   std::optional<double> input_bytes;
   std::optional<double> result_bytes;
-  std::vector<std::string> data;  ///< where each operand lives
+  std::vector<std::string> data;                               ///< where each operand lives
   std::vector<std::pair<std::string, double>> edge_transfers;  ///< from each job that it needs, across devices
   std::vector<Consideration> considered;
   std::vector<std::pair<std::string, std::string>> accelerators_left_out;  ///< with the reason

@@ -27,7 +27,8 @@ void Table::row(const std::vector<std::string>& cells) {
 std::string Table::text() const {
   std::vector<std::size_t> widths(alignment_.size());
   for (const auto& cells : std::span(rows_).subspan(has_heading_ ? 1 : 0)) {
-    for (std::size_t column = 0; column < widths.size(); ++column) widths[column] = std::max(widths[column], characters(cells[column]));
+    for (std::size_t column = 0; column < widths.size(); ++column)
+      widths[column] = std::max(widths[column], characters(cells[column]));
   }
   for (std::size_t column = 0; has_heading_ && column < widths.size(); ++column) {
     if (widths[column] > 0) widths[column] = std::max(widths[column], characters(rows_.front()[column]));

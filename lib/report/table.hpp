@@ -9,7 +9,8 @@ namespace triroute {
 class Table {
  public:
   /// One letter for each column: `l` or `r`.
-  explicit Table(std::string alignment, std::string indent = "  ") : alignment_(std::move(alignment)), indent_(std::move(indent)) {}
+  explicit Table(std::string alignment, std::string indent = "  ")
+      : alignment_(std::move(alignment)), indent_(std::move(indent)) {}
 
   void heading(const std::vector<std::string>& cells);
   void row(const std::vector<std::string>& cells);

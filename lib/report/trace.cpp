@@ -22,7 +22,8 @@ class TraceWriter {
         // Ticks have no length of their own, so they are drawn as milliseconds.
         nanoseconds_(convert({1, inputs.report.plan.units.time}, "ns").value_or(1e6)) {
     for (const RouteName& name : in_.candidates) {
-      routes_.push_back({json_quoted(name.job), fmt::format(R"("job":{},"runtime":"{}","precision":"{}")", json_quoted(name.job), name.runtime, name.precision)});
+      routes_.push_back({json_quoted(name.job), fmt::format(R"("job":{},"runtime":"{}","precision":"{}")",
+                                                            json_quoted(name.job), name.runtime, name.precision)});
     }
   }
 
@@ -65,36 +66,45 @@ class TraceWriter {
   }
 
   void name_thread(int process, int thread, std::string_view name) {
-    event(R"("ph":"M","pid":{},"tid":{},"name":"thread_name","args":{{"name":{}}})", process, thread, json_quoted(name));
+    event(R"("ph":"M","pid":{},"tid":{},"name":"thread_name","args":{{"name":{}}})", process, thread,
+          json_quoted(name));
   }
 
   /// Thread numbers are unique across processes, as some viewers assume.
   int track(int device, int slot, bool copies) {
     const auto [entry, is_new] = tracks_.try_emplace({device, slot, copies}, tracks_.size() + 1);
     if (is_new) {
-      name_thread(device + 1, entry->second, fmt::format("{} {} {}", in_.report.devices[device].id, copies ? "copy queue" : "slot", slot));
-      event(R"("ph":"M","pid":{},"tid":{},"name":"thread_sort_index","args":{{"sort_index":{}}})", device + 1, entry->second, 2 * slot + (copies ? 1 : 0));
+      name_thread(device + 1, entry->second,
+                  fmt::format("{} {} {}", in_.report.devices[device].id, copies ? "copy queue" : "slot", slot));
+      event(R"("ph":"M","pid":{},"tid":{},"name":"thread_sort_index","args":{{"sort_index":{}}})", device + 1,
+            entry->second, 2 * slot + (copies ? 1 : 0));
     }
     return entry->second;
   }
 
-  void span(int process, int thread, std::string_view quoted_name, Phase phase, double start, double end, std::string_view arguments) {
+  void span(int process, int thread, std::string_view quoted_name, Phase phase, double start, double end,
+            std::string_view arguments) {
     double& busy_until = busy_until_[thread];
     const double from = std::max(at(start), busy_until);
     busy_until = std::max(at(end), from);
-    event(R"("ph":"X","pid":{},"tid":{},"name":{},"cat":"{}","ts":{},"dur":{},"args":{{{}}})", process, thread, quoted_name, name_of(phase), from,
-          busy_until - from, arguments);
+    event(R"("ph":"X","pid":{},"tid":{},"name":{},"cat":"{}","ts":{},"dur":{},"args":{{{}}})", process, thread,
+          quoted_name, name_of(phase), from, busy_until - from, arguments);
   }
 
   void task_span(const exec::TraceSpan& each) {
     static const RouteText kSeveral{R"("several jobs")", R"("job":null)"};
     const RouteText& route = each.candidate >= 0 ? routes_[each.candidate] : kSeveral;
-    const std::string name = each.phase == Phase::compute ? route.job : fmt::format("\"{} {}", name_of(each.phase), route.job.substr(1));
-    const std::string arguments = each.range.count == 0 ? route.arguments
-                                                        : fmt::format(R"({},"first":{},"items":{},"chunks":{})", route.arguments, each.range.first, each.range.count, each.chunks);
+    const std::string name =
+        each.phase == Phase::compute ? route.job : fmt::format("\"{} {}", name_of(each.phase), route.job.substr(1));
+    const std::string arguments = each.range.count == 0
+                                      ? route.arguments
+                                      : fmt::format(R"({},"first":{},"items":{},"chunks":{})", route.arguments,
+                                                    each.range.first, each.range.count, each.chunks);
     const double end = each.start + each.duration;
-    span(each.device + 1, track(each.device, each.slot, each.phase == Phase::transfer), name, each.phase, each.start, end, arguments);
-    if (const int held = each.candidate >= 0 ? in_.layout.candidates[each.candidate].holds : -1; held >= 0 && each.phase == Phase::compute) {
+    span(each.device + 1, track(each.device, each.slot, each.phase == Phase::transfer), name, each.phase, each.start,
+         end, arguments);
+    if (const int held = each.candidate >= 0 ? in_.layout.candidates[each.candidate].holds : -1;
+        held >= 0 && each.phase == Phase::compute) {
       span(held + 1, track(held, 0, false), name, each.phase, each.start, end, arguments);
     }
   }
@@ -103,23 +113,30 @@ class TraceWriter {
   void route_spans() {
     int id = 0;
     for (const RouteRow& route : in_.report.routes) {
-      const int process = 1 + static_cast<int>(std::ranges::find(in_.report.devices, route.name.device, &Device::id) - in_.report.devices.begin());
+      const int process = 1 + static_cast<int>(std::ranges::find(in_.report.devices, route.name.device, &Device::id) -
+                                               in_.report.devices.begin());
       const std::string name = json_quoted(fmt::format("{} on {}", route.name.job, route.name.label));
-      event(R"("ph":"b","pid":{},"tid":0,"cat":"route","id":{},"name":{},"ts":{},"args":{{"items":{},"energy":{},"errors":{},"fallbacks":{}}})",
-            process, ++id, name, at(route.start), route.items, route.energy ? fmt::format("{:.12g}", *route.energy) : "null", route.errors, route.fallbacks);
-      event(R"("ph":"e","pid":{},"tid":0,"cat":"route","id":{},"name":{},"ts":{})", process, id, name, at(*route.finish));
+      event(
+          R"("ph":"b","pid":{},"tid":0,"cat":"route","id":{},"name":{},"ts":{},"args":{{"items":{},"energy":{},"errors":{},"fallbacks":{}}})",
+          process, ++id, name, at(route.start), route.items,
+          route.energy ? fmt::format("{:.12g}", *route.energy) : "null", route.errors, route.fallbacks);
+      event(R"("ph":"e","pid":{},"tid":0,"cat":"route","id":{},"name":{},"ts":{})", process, id, name,
+            at(*route.finish));
     }
   }
 
   void events() {
     for (const MoveRow& move : in_.report.moves) {
-      event(R"("ph":"i","s":"g","pid":{},"tid":0,"cat":"move","name":"{}","ts":{},"args":{{"job":{},"items":{},"from":{},"to":{}}})", kRunProcess,
-            move.forced ? "fallback" : "move", at(move.time), json_quoted(move.from.job), move.items, json_quoted(move.from.label), json_quoted(move.to.label));
+      event(
+          R"("ph":"i","s":"g","pid":{},"tid":0,"cat":"move","name":"{}","ts":{},"args":{{"job":{},"items":{},"from":{},"to":{}}})",
+          kRunProcess, move.forced ? "fallback" : "move", at(move.time), json_quoted(move.from.job), move.items,
+          json_quoted(move.from.label), json_quoted(move.to.label));
     }
     constexpr std::size_t kErrorsShown = 100;
     for (const Message& error : std::span(in_.report.errors).first(std::min(in_.report.errors.size(), kErrorsShown))) {
-      event(R"("ph":"i","s":"p","pid":{},"tid":0,"cat":"error","name":"error","ts":{},"args":{{"job":{},"message":{}}})", kRunProcess,
-            at(in_.record.end), json_quoted(error.job), json_quoted(error.text));
+      event(
+          R"("ph":"i","s":"p","pid":{},"tid":0,"cat":"error","name":"error","ts":{},"args":{{"job":{},"message":{}}})",
+          kRunProcess, at(in_.record.end), json_quoted(error.job), json_quoted(error.text));
     }
   }
 
@@ -144,7 +161,8 @@ class TraceWriter {
       for (int i = 0; i < kPowerSteps && entry.value; ++i) {
         std::string value = fmt::format("{:.3g}", in_.power[entry.device].idle + drawn[entry.device][i]);
         if (value == last) continue;
-        event(R"("ph":"C","pid":{},"tid":0,"name":"power","ts":{},"args":{{"{}":{}}})", entry.device + 1, at(i * step), name_of(entry.basis), value);
+        event(R"("ph":"C","pid":{},"tid":0,"name":"power","ts":{},"args":{{"{}":{}}})", entry.device + 1, at(i * step),
+              name_of(entry.basis), value);
         last = std::move(value);
       }
     }

@@ -7,7 +7,8 @@ bool Job::joins_into(const ResultPath& path) const {
   if (work.items > 1 || header) return true;
   const FileFormat format = format_of(path.pattern.text());
   // An array from a source that happens to have one item is still stacked, so that its shape does not surprise.
-  if (command() != nullptr) return format == FileFormat::npy && !std::holds_alternative<CountSpec>(operands.front().spec);
+  if (command() != nullptr)
+    return format == FileFormat::npy && !std::holds_alternative<CountSpec>(operands.front().spec);
   return format == FileFormat::npy || format == FileFormat::jsonl || format == FileFormat::csv;
 }
 

@@ -13,7 +13,8 @@ FileFormat format_of(std::string_view path) {
   const std::size_t dot = path.rfind('.');
   if (dot == std::string_view::npos) return FileFormat::other;
   const std::string extension = lowercase(path.substr(dot + 1));
-  const auto index = find_keyword(keywords("npy", "npz", "png", "jpeg", "jsonl", "csv"), extension == "jpg" ? "jpeg" : extension);
+  const auto index =
+      find_keyword(keywords("npy", "npz", "png", "jpeg", "jsonl", "csv"), extension == "jpg" ? "jpeg" : extension);
   return index ? static_cast<FileFormat>(*index) : FileFormat::other;
 }
 

@@ -29,7 +29,8 @@ class FileSource final : public Source {
 
   std::vector<Item> read(Range range) const override {
     std::vector<Item> items(range.count);
-    for (std::int64_t i = 0; i < range.count; ++i) items[i].blob = std::make_shared<Blob>(Blob{files_.path(range.first + i)});
+    for (std::int64_t i = 0; i < range.count; ++i)
+      items[i].blob = std::make_shared<Blob>(Blob{files_.path(range.first + i)});
     return items;
   }
 
@@ -41,7 +42,8 @@ class RowsSource final : public Source {
  public:
   explicit RowsSource(const std::string& path) : path_(path) {
     const File file = File::open(path);
-    header_ = read_npy_header(file.read(0, std::min<std::uint64_t>(file.size(), kLongestNpyHeader)).view(), file.size());
+    header_ =
+        read_npy_header(file.read(0, std::min<std::uint64_t>(file.size(), kLongestNpyHeader)).view(), file.size());
     const Shape& shape = header_.type.shape;
     if (shape.empty() || shape[0] == 0) throw Error("the array has the shape {}, so it has no rows", to_string(shape));
     row_ = {header_.type.dtype, Shape(shape.begin() + 1, shape.end())};
@@ -56,7 +58,8 @@ class RowsSource final : public Source {
     if (whole_) return rows_of(*whole_, range);
     const std::size_t row_size = row_.byte_size();
     const Bytes data = File::open(path_).read(header_.data_offset + range.first * row_size, range.count * row_size);
-    return rows_of(npy_tensor({.type = stacked(row_, range.count), .big_endian = header_.big_endian}, data), {0, range.count});
+    return rows_of(npy_tensor({.type = stacked(row_, range.count), .big_endian = header_.big_endian}, data),
+                   {0, range.count});
   }
 
  private:
@@ -91,7 +94,8 @@ void fill_random(std::span<T> values, std::uint64_t counter) {
   } else {
     constexpr unsigned kDigits = sizeof(T) == 2 ? 11 : sizeof(T) == 4 ? 24 : 53;
     constexpr double kStep = 1 / static_cast<double>(std::uint64_t{1} << kDigits);
-    for (T& value : values) value = static_cast<T>(static_cast<std::int64_t>(scramble(++counter) >> (64 - kDigits)) * kStep);
+    for (T& value : values)
+      value = static_cast<T>(static_cast<std::int64_t>(scramble(++counter) >> (64 - kDigits)) * kStep);
   }
 }
 

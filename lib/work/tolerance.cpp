@@ -28,7 +28,8 @@ bool is_finite(const Tensor& tensor) {
 }
 
 std::string difference(const Tensor& found, const Tensor& wanted, const Tolerance& tolerance) {
-  if (found.shape != wanted.shape) return fmt::format("its shape is {}, not {}", to_string(found.shape), to_string(wanted.shape));
+  if (found.shape != wanted.shape)
+    return fmt::format("its shape is {}, not {}", to_string(found.shape), to_string(wanted.shape));
   if (found.dtype == wanted.dtype && found.bytes.view() == wanted.bytes.view()) return {};
   if (tolerance.image && found.dtype == DType::u8 && wanted.dtype == DType::u8) {
     return difference_in_levels(found.elements<std::uint8_t>(), wanted.elements<std::uint8_t>());

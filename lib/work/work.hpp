@@ -27,7 +27,7 @@ struct Work {
   /// One item's operands, where they are known beforehand. Other items may differ.
   std::optional<std::vector<TensorType>> typical_input;
   std::int64_t items = 1;
-  std::optional<Demand> demand;  ///< of that item
+  std::optional<Demand> demand;    ///< of that item
   std::optional<double> estimate;  ///< the user's guess at an item's time, in the machine's unit
 
   Kind kind() const { return static_cast<Kind>(action.index()); }

@@ -80,7 +80,8 @@ class Output {
 Captured run_captured(Launch launch, const CaptureOptions& options) {
   Pipe out;
   Pipe messages;
-  launch.descriptors = {{(options.keep_stdout ? out : messages).theirs.get(), STDOUT_FILENO}, {messages.theirs.get(), STDERR_FILENO}};
+  launch.descriptors = {{(options.keep_stdout ? out : messages).theirs.get(), STDOUT_FILENO},
+                        {messages.theirs.get(), STDERR_FILENO}};
   Process process(launch);
   out.theirs = {};
   messages.theirs = {};
@@ -96,13 +97,17 @@ Captured run_captured(Launch launch, const CaptureOptions& options) {
   Captured captured;
   while (watched[kOut].fd >= 0 || watched[kMessages].fd >= 0 || watched[kExit].fd >= 0) {
     const double left = options.timeout > 0 ? limit - steady_seconds() : 3600;
-    if (left <= 0) throw Error("{}: stopped at its timeout of {}", launch.argv.front(), format_quantity(options.timeout, "s"));
+    if (left <= 0)
+      throw Error("{}: stopped at its timeout of {}", launch.argv.front(), format_quantity(options.timeout, "s"));
     if (poll(watched.data(), watched.size(), static_cast<int>(std::ceil(std::min(left, 3600.0) * 1000))) <= 0) continue;
-    if (watched[kCancel].revents != 0 || watched[kInterrupt].revents != 0) throw Error("{}: stopped with the run", launch.argv.front());
+    if (watched[kCancel].revents != 0 || watched[kInterrupt].revents != 0)
+      throw Error("{}: stopped with the run", launch.argv.front());
     if (watched[kOut].revents != 0 && !output.read_from(watched[kOut].fd)) watched[kOut].fd = -1;
-    if (watched[kMessages].revents != 0 && !read_more(watched[kMessages].fd, captured.messages)) watched[kMessages].fd = -1;
+    if (watched[kMessages].revents != 0 && !read_more(watched[kMessages].fd, captured.messages))
+      watched[kMessages].fd = -1;
     if (watched[kExit].revents != 0) watched[kExit].fd = -1;
-    if (captured.messages.size() > 2 * kLongestMessages) captured.messages.replace(0, captured.messages.size() - kLongestMessages, "...");
+    if (captured.messages.size() > 2 * kLongestMessages)
+      captured.messages.replace(0, captured.messages.size() - kLongestMessages, "...");
   }
   captured.wait_status = process.wait();
   captured.output = output.take();

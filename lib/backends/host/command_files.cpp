@@ -20,13 +20,20 @@ std::string CommandFiles::value_of(Placeholder placeholder) {
 
 std::string CommandFiles::make(Placeholder placeholder) {
   switch (placeholder) {
-    case Placeholder::input: return input_file(0);
-    case Placeholder::output: return output_file(0);
-    case Placeholder::inputs: return list_file(&CommandFiles::input_file);
-    case Placeholder::outputs: return list_file(&CommandFiles::output_file);
-    case Placeholder::meta: return meta_file();
-    case Placeholder::results: return options_.results_folder;
-    default: return describe_item(placeholder, chunk_.indices.front(), chunk_.names.front().path);
+    case Placeholder::input:
+      return input_file(0);
+    case Placeholder::output:
+      return output_file(0);
+    case Placeholder::inputs:
+      return list_file(&CommandFiles::input_file);
+    case Placeholder::outputs:
+      return list_file(&CommandFiles::output_file);
+    case Placeholder::meta:
+      return meta_file();
+    case Placeholder::results:
+      return options_.results_folder;
+    default:
+      return describe_item(placeholder, chunk_.indices.front(), chunk_.names.front().path);
   }
 }
 
@@ -38,7 +45,8 @@ std::string CommandFiles::temporary(std::string_view suffix, std::span<const Byt
 
 std::string CommandFiles::input_file(std::size_t position) {
   const Item& item = chunk_.items[position];
-  if (item.blob) return item.blob->path.empty() ? temporary(options_.input_extension, {&item.blob->bytes, 1}) : item.blob->path;
+  if (item.blob)
+    return item.blob->path.empty() ? temporary(options_.input_extension, {&item.blob->bytes, 1}) : item.blob->path;
   if (item.tensors.empty()) return chunk_.names[position].path;
   if (options_.input_names.empty()) return temporary(".npy", encode_npy(item.tensors.front()));
   std::string path = unique_path(options_.scratch_folder, ".npz");
@@ -51,7 +59,8 @@ std::string CommandFiles::output_file(std::size_t position) {
   // Tools choose a format by the extension, so the temporary file ends as the published one will.
   const std::string name = describe_item(Placeholder::name, 0, chunk_.names[position].output);
   constexpr std::size_t kLongestSuffix = 100;
-  const std::string path = unique_path(options_.scratch_folder, "-" + name.substr(name.size() - std::min(name.size(), kLongestSuffix)));
+  const std::string path =
+      unique_path(options_.scratch_folder, "-" + name.substr(name.size() - std::min(name.size(), kLongestSuffix)));
   outputs_.push_back({.path = path, .lease = remove_later(path)});
   return path;
 }
@@ -60,7 +69,8 @@ std::string CommandFiles::list_file(std::string (CommandFiles::*file_of)(std::si
   std::string lines;
   for (std::size_t position = 0; position < chunk_.items.size(); ++position) {
     const std::string path = (this->*file_of)(position);
-    if (path.find('\n') != std::string::npos) throw Error("the name {} holds a line break, so it cannot go in a list; rename it", path);
+    if (path.find('\n') != std::string::npos)
+      throw Error("the name {} holds a line break, so it cannot go in a list; rename it", path);
     lines += path + '\n';
   }
   const Bytes content(std::move(lines));
@@ -73,10 +83,13 @@ std::string CommandFiles::meta_file() {
   const std::string image =
       at.source_width == 0
           ? R"("size": null, "scale": null, "offset": null, "matrix": null)"
-          : fmt::format(R"("size": [{}, {}], "scale": [{}, {}], "offset": [{}, {}], "matrix": [[{}, {}, {}], [{}, {}, {}]])",
-                        at.source_width, at.source_height, std::hypot(at.xx, at.xy), std::hypot(at.yx, at.yy), at.offset_x,
-                        at.offset_y, at.xx, at.xy, at.offset_x, at.yx, at.yy, at.offset_y);
-  const Bytes content(fmt::format(R"({{"index": {}, "name": {}, "path": {}, {}}})" "\n", chunk_.indices.front(), json_quoted(name.path),
+          : fmt::format(
+                R"("size": [{}, {}], "scale": [{}, {}], "offset": [{}, {}], "matrix": [[{}, {}, {}], [{}, {}, {}]])",
+                at.source_width, at.source_height, std::hypot(at.xx, at.xy), std::hypot(at.yx, at.yy), at.offset_x,
+                at.offset_y, at.xx, at.xy, at.offset_x, at.yx, at.yy, at.offset_y);
+  const Bytes content(fmt::format(R"({{"index": {}, "name": {}, "path": {}, {}}})"
+                                  "\n",
+                                  chunk_.indices.front(), json_quoted(name.path),
                                   name.source.empty() ? "null" : json_quoted(name.source), image));
   return temporary(".json", {&content, 1});
 }
@@ -89,7 +102,8 @@ std::vector<Item> CommandFiles::results(Blob standard_output) {
     // A batch's one result goes with its first item.
     Blob blob = position < outputs_.size() ? std::move(outputs_[position]) : Blob();
     if (!blob.path.empty() && access(blob.path.c_str(), F_OK) != 0) {
-      const Item missing{.error = fmt::format("{}: it ended without writing its {{output}}", work_.argv.front().text())};
+      const Item missing{.error =
+                             fmt::format("{}: it ended without writing its {{output}}", work_.argv.front().text())};
       if (outputs_.size() < items.size()) return std::vector(items.size(), missing);
       items[position] = missing;
     } else {

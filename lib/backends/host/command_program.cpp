@@ -18,9 +18,11 @@ namespace {
 /// The end of what a failed command said, which is where the cause usually is.
 std::string last_words(const Captured& captured) {
   constexpr std::size_t kLongest = 1000;
-  const std::string_view said = trim(trim(captured.messages).empty() ? captured.output.bytes.view() : captured.messages);
+  const std::string_view said =
+      trim(trim(captured.messages).empty() ? captured.output.bytes.view() : captured.messages);
   if (said.empty()) return {};
-  return said.size() <= kLongest ? fmt::format(": {}", said) : fmt::format(": ...{}", said.substr(said.size() - kLongest));
+  return said.size() <= kLongest ? fmt::format(": {}", said)
+                                 : fmt::format(": ...{}", said.substr(said.size() - kLongest));
 }
 
 std::vector<std::string> accelerator_settings(const Device& device) {
@@ -45,7 +47,8 @@ class CommandProgram final : public Program {
  private:
   class CommandLane final : public Lane {
    public:
-    explicit CommandLane(const CommandProgram& program) : work_(program.work_), options_(program.options_), program_(program) {}
+    explicit CommandLane(const CommandProgram& program)
+        : work_(program.work_), options_(program.options_), program_(program) {}
 
     ChunkResult run(const Chunk& chunk) override {
       try {
@@ -67,9 +70,10 @@ class CommandProgram final : public Program {
                                                            .scratch_folder = options_.scratch_folder});
       if (captured.wait_status != 0) {
         const bool answered = work_.check && WIFEXITED(captured.wait_status);
-        return std::vector(chunk.items.size(),
-                           Item{.error = fmt::format("{}: {}{}", name, describe_exit(captured.wait_status), last_words(captured)),
-                                .failed_check = answered});
+        return std::vector(
+            chunk.items.size(),
+            Item{.error = fmt::format("{}: {}{}", name, describe_exit(captured.wait_status), last_words(captured)),
+                 .failed_check = answered});
       }
       if (!captured.messages.empty()) print_message(captured.messages);
       return files.results(std::move(captured.output));

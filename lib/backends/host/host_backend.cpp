@@ -15,7 +15,8 @@ constexpr double kBytesWorthAThread = 1 << 20;
 class HostBackend final : public Backend {
  public:
   explicit HostBackend(const Device& cpu)
-      : description_{.device = cpu, .runtime = "host", .driver = pixel_implementation(), .precisions = {Precision::f32}} {}
+      : description_{
+            .device = cpu, .runtime = "host", .driver = pixel_implementation(), .precisions = {Precision::f32}} {}
 
   const Description& describe() const override { return description_; }
 
@@ -43,7 +44,8 @@ class HostBackend final : public Backend {
     if (work == nullptr || work->kind() == Kind::command) list.push_back({"command", "", "process"});
     if (work == nullptr) list.push_back({"pixel", "u8", pixel_implementation()});
     if (work != nullptr && work->kind() == Kind::pixel) {
-      for (const std::string& operation : operation_names(*work)) list.push_back({operation, "u8", pixel_implementation()});
+      for (const std::string& operation : operation_names(*work))
+        list.push_back({operation, "u8", pixel_implementation()});
     }
     return list;
   }

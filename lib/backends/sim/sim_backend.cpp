@@ -20,13 +20,14 @@ std::vector<Precision> precisions_of(const MachineDevice& device) {
 
 class SimBackend final : public Backend {
  public:
-  SimBackend(const Machine& machine, const MachineDevice& device, std::string runtime, std::span<Backend* const> computers,
-             std::shared_ptr<bool> lost)
+  SimBackend(const Machine& machine, const MachineDevice& device, std::string runtime,
+             std::span<Backend* const> computers, std::shared_ptr<bool> lost)
       : machine_(machine),
         device_(device),
         computers_(computers),
         lost_(std::move(lost)),
-        description_{.device = {device.id, device.device_class, device.name, device.slots, static_cast<std::uint64_t>(device.memory)},
+        description_{.device = {device.id, device.device_class, device.name, device.slots,
+                                static_cast<std::uint64_t>(device.memory)},
                      .runtime = std::move(runtime),
                      .precisions = precisions_of(device)} {}
 
@@ -38,13 +39,16 @@ class SimBackend final : public Backend {
     if (std::string obstacle = why_uncosted(route, work); !obstacle.empty()) return {{std::move(obstacle)}};
     Support support{.implementation = "simulated", .cores_per_lane = slots_needed(route, work)};
     for (const std::string& operation : operation_names(work)) {
-      if (!has_operator(operation)) support.obstacles.push_back(fmt::format("{} is not among its operators", operation));
+      if (!has_operator(operation))
+        support.obstacles.push_back(fmt::format("{} is not among its operators", operation));
     }
     if (device_.memory > 0 && memory_needed(route, work) > device_.memory) {
-      support.obstacles.push_back(fmt::format("an item needs {} of memory, and it has {}", format_quantity(memory_needed(route, work), "B"),
+      support.obstacles.push_back(fmt::format("an item needs {} of memory, and it has {}",
+                                              format_quantity(memory_needed(route, work), "B"),
                                               format_quantity(device_.memory, "B")));
     } else if (support.cores_per_lane > device_.slots) {
-      support.obstacles.push_back(fmt::format("the command needs {}, and it has {}", counted(support.cores_per_lane, "core"), device_.slots));
+      support.obstacles.push_back(
+          fmt::format("the command needs {}, and it has {}", counted(support.cores_per_lane, "core"), device_.slots));
     }
     if (support.ok() && work.kind() != Kind::abstract && computer_for(work) == nullptr) {
       support.obstacles = computers_.back()->supports(work, Precision::f32, 1).obstacles;
@@ -75,7 +79,8 @@ class SimBackend final : public Backend {
 
   std::vector<SupportEntry> support_list(const Work* work) const override {
     std::vector<SupportEntry> list;
-    for (const std::string& name : work != nullptr ? operation_names(*work) : device_.operators.value_or(std::vector<std::string>())) {
+    for (const std::string& name :
+         work != nullptr ? operation_names(*work) : device_.operators.value_or(std::vector<std::string>())) {
       const bool has = has_operator(name);
       list.push_back({name, "", has ? "simulated" : "", has ? "" : "not among its operators"});
     }
@@ -88,7 +93,8 @@ class SimBackend final : public Backend {
   }
 
   Backend* computer_for(const Work& work) const {
-    const auto found = std::ranges::find_if(computers_, [&](Backend* computer) { return computer->supports(work, Precision::f32, INT32_MAX).ok(); });
+    const auto found = std::ranges::find_if(
+        computers_, [&](Backend* computer) { return computer->supports(work, Precision::f32, INT32_MAX).ok(); });
     return found == computers_.end() ? nullptr : *found;
   }
 
@@ -102,7 +108,9 @@ class SimBackend final : public Backend {
                               (work.kind() != Kind::abstract || work.estimate);
     if (!device_.costs.contains(work.job) && !by_datasheet) return "the machine file gives it no cost for this job";
     const bool listed = std::ranges::count(description_.precisions, route.precision) > 0;
-    if (stated ? listed || device_.precisions.empty() : by_datasheet && listed && device_.datasheet->peak.contains(route.precision)) return {};
+    if (stated ? listed || device_.precisions.empty()
+               : by_datasheet && listed && device_.datasheet->peak.contains(route.precision))
+      return {};
     return fmt::format("it does not run this job in {}", name_of(route.precision));
   }
 
@@ -128,7 +136,8 @@ std::vector<std::unique_ptr<Backend>> make_sim_backends(const Machine& machine, 
     }
     if (runtimes.empty() || device.datasheet) runtimes.insert("sim");
     const auto lost = std::make_shared<bool>(false);
-    for (const std::string& runtime : runtimes) backends.push_back(std::make_unique<SimBackend>(machine, device, runtime, computers, lost));
+    for (const std::string& runtime : runtimes)
+      backends.push_back(std::make_unique<SimBackend>(machine, device, runtime, computers, lost));
   }
   return backends;
 }

@@ -19,7 +19,8 @@ void corrupt(Item& item) {
 
 class SimProgram final : public Program {
  public:
-  SimProgram(Script script, std::unique_ptr<Program> computing) : script_(std::move(script)), computing_(std::move(computing)) {}
+  SimProgram(Script script, std::unique_ptr<Program> computing)
+      : script_(std::move(script)), computing_(std::move(computing)) {}
 
   std::unique_ptr<Lane> open_lane(int /*index*/) override { return std::make_unique<SimLane>(*this); }
 
@@ -37,11 +38,13 @@ class SimProgram final : public Program {
     const auto count = std::ssize(chunk.items);
     const std::int64_t before = std::exchange(items_run_, items_run_ + count);
     const auto strikes = [&](const Fault& fault) { return fault.after_items < items_run_; };
-    for (const Fault& fault : script_.faults) *script_.lost = *script_.lost || (fault.effect == Effect::lost && strikes(fault));
+    for (const Fault& fault : script_.faults)
+      *script_.lost = *script_.lost || (fault.effect == Effect::lost && strikes(fault));
     if (*script_.lost) throw Error("{} was lost (a simulated fault)", script_.device);
 
     if (computing_ && !lane_) lane_ = computing_->open_lane(0);
-    ChunkResult result{.items = lane_ ? lane_->run(chunk).items : std::vector<Item>(count), .energy = script_.cost.energy * count};
+    ChunkResult result{.items = lane_ ? lane_->run(chunk).items : std::vector<Item>(count),
+                       .energy = script_.cost.energy * count};
     double duration = script_.cost.time * count;
     for (const Fault& fault : script_.faults) {
       if (strikes(fault)) duration += apply(fault, std::span(result.items), fault.after_items - before);
@@ -52,20 +55,27 @@ class SimProgram final : public Program {
     return result;
   }
 
-  /// `onset` is the position in the chunk at which the fault begins; negative where it began earlier. Returns the delay.
+  /// `onset` is the position in the chunk at which the fault begins; negative where it began earlier. Returns the
+  /// delay.
   double apply(const Fault& fault, std::span<Item> items, std::int64_t onset) const {
     const std::span<Item> affected = items.subspan(std::max<std::int64_t>(onset, 0));
     switch (fault.effect) {
-      case Effect::slow: return script_.cost.time * (fault.factor - 1) * affected.size();
-      case Effect::corrupt: std::ranges::for_each(affected, corrupt); break;
+      case Effect::slow:
+        return script_.cost.time * (fault.factor - 1) * affected.size();
+      case Effect::corrupt:
+        std::ranges::for_each(affected, corrupt);
+        break;
       case Effect::error:
-        if (onset >= 0) affected.front() = {.error = fmt::format("{} failed this item (a simulated fault)", script_.device)};
+        if (onset >= 0)
+          affected.front() = {.error = fmt::format("{} failed this item (a simulated fault)", script_.device)};
         break;
       case Effect::hang:
         if (script_.item_timeout == 0) return std::numeric_limits<double>::infinity();
-        std::ranges::fill(affected, Item{.error = fmt::format("{} hung until the item's timeout (a simulated fault)", script_.device)});
+        std::ranges::fill(affected, Item{.error = fmt::format("{} hung until the item's timeout (a simulated fault)",
+                                                              script_.device)});
         return std::max(0.0, script_.item_timeout - script_.cost.time) * affected.size();
-      case Effect::lost: break;
+      case Effect::lost:
+        break;
     }
     return 0;
   }

@@ -1,0 +1,1 @@
+target_link_libraries(test_cost PRIVATE triroute_plan)
