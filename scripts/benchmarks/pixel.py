@@ -1,6 +1,8 @@
 """Pixel chains on 1080p images, from files to files, against threaded OpenCV, Pillow and libvips."""
 
+import os
 import shutil
+import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +20,6 @@ from benchmarks.harness import CORES, Bench
 
 Array = NDArray[Any]
 WIDTH, HEIGHT = 1920, 1080
-ITEMS = 200
 SIDE = 224
 MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 STD = np.array([0.229, 0.224, 0.225], np.float32)
@@ -35,12 +36,13 @@ def scene(seed: int) -> Array:
     return np.clip(image, 0, 255).astype(np.uint8)
 
 
-def write_inputs(folder: Path, suffix: str, save: Callable[[Path, Array], object]) -> list[Path]:
+def write_inputs(folder: Path, suffix: str, count: int, save: Callable[[Path, Array], object]) -> list[Path]:
     folder.mkdir()
-    files = [folder / f"{number:03}{suffix}" for number in range(ITEMS)]
+    files = [folder / f"{number:03}{suffix}" for number in range(count)]
     scenes = [scene(seed) for seed in range(4)]
     for number, path in enumerate(files):
         save(path, np.roll(scenes[number % len(scenes)], 7 * number, axis=1))
+    os.sync()  # or writing them to disk would compete with the first rounds
     return files
 
 
@@ -58,13 +60,10 @@ def race(
     ours = bench.command(
         {"jobs": [{"id": "job", "kind": "pixel", "inputs": files[0].parent, "output": "{stem}.npy", **job}]}
     )
-    runs: list[Path] = []
 
     def run_peer(process: Callable[[Path], Array]) -> Path:
-        # A new folder each time, as triroute gets: overwriting a file costs more than making one.
-        out = bench.scratch / f"peer-{len(runs)}"
-        out.mkdir()
-        runs.append(out)
+        # Beside triroute's results, so that both are removed between rounds and neither side pays to overwrite.
+        out = Path(tempfile.mkdtemp(dir=ours.results.parent))
         with ThreadPoolExecutor(CORES) as pool:
             list(pool.map(lambda path: np.save(out / path.stem, process(path)), files))
         return out
@@ -76,8 +75,7 @@ def race(
 
     contenders = {name: partial(run_peer, process) for name, process in peers.items()}
     bench.compare(work, len(files), ours, contenders, target=target, agree=agree)
-    for folder in [*runs, ours.folder]:
-        shutil.rmtree(folder)
+    ours.clear()
 
 
 def edges_with_opencv(path: Path) -> Array:
@@ -89,7 +87,8 @@ def edges_with_opencv(path: Path) -> Array:
     cv2.convertScaleAbs(np.load(path, mmap_mode="r"), bright, 1.25, 10)
     cv2.cvtColor(bright, cv2.COLOR_RGB2GRAY, gray)
     cv2.GaussianBlur(gray, (5, 5), 1.2, smooth)
-    cv2.spatialGradient(smooth, gx, gy)
+    cv2.Sobel(smooth, cv2.CV_16S, 1, 0, gx)
+    cv2.Sobel(smooth, cv2.CV_16S, 0, 1, gy)
     cv2.add(cv2.multiply(gx, gx, gx), cv2.multiply(gy, gy, gy), gx)
     return cv2.compare(gx, 40 * 41, cv2.CMP_GT, gray)  # type: ignore[no-any-return]
 
@@ -102,7 +101,7 @@ def edge_chain(bench: Bench) -> None:
         {"op": "sobel"},
         {"op": "threshold", "level": 40},
     ]
-    files = write_inputs(bench.scratch / "arrays", ".npy", np.save)
+    files = write_inputs(bench.scratch / "arrays", ".npy", 300, np.save)
     peers = {"OpenCV": edges_with_opencv}
     race(
         bench, "1080p .npy: linear, gray, blur, sobel, threshold", files, {"ops": ops}, peers, target=2.5, mean_error={}
@@ -139,7 +138,7 @@ def jpeg_to_tensor(bench: Bench) -> None:
         {"op": "tensor", "mean": MEAN.tolist(), "std": STD.tolist()},
     ]
     files = write_inputs(
-        bench.scratch / "photos", ".jpg", lambda path, image: Image.fromarray(image).save(path, quality=90)
+        bench.scratch / "photos", ".jpg", 120, lambda path, image: Image.fromarray(image).save(path, quality=90)
     )
     peers = {"Pillow": tensor_with_pillow, "OpenCV": tensor_with_opencv, "libvips": tensor_with_libvips}
     # One level is 0.017 here. OpenCV and libvips filter differently from Pillow, and a reduced decode from all three.
