@@ -10,3 +10,4 @@ target_link_libraries(triroute_work PRIVATE ${ONNX_PROTO_LIBRARY} protobuf::libp
 set_source_files_properties(onnx/loader.cpp PROPERTIES COMPILE_DEFINITIONS "ONNX_NAMESPACE=onnx;ONNX_ML=1")
 set_source_files_properties(onnx/evaluate_map.cpp onnx/elements.cpp PROPERTIES COMPILE_OPTIONS
   "-O3;-fwrapv;-fno-math-errno;-fno-trapping-math;-ffp-contract=off")
+set_source_files_properties(onnx/evaluate.cpp PROPERTIES COMPILE_OPTIONS "-fwrapv;-fno-trapping-math")

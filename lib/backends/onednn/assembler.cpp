@@ -112,47 +112,47 @@ void Assembler::add_move(const Placed& from, const Placed& to) {
     add_move(from, gathered);
     return add_move(gathered, to);
   }
-  add_step(kOwnCode, {from, to}, [=](const Frame& frame) { nn::copy(frame.view(from), frame.view(to)); });
+  add({[=](const Frame& frame) { nn::copy(frame.view(from), frame.view(to)); }, kOwnCode, {from.buffer, to.buffer}});
 }
 
-void Assembler::add_primitive(const dnnl::primitive_desc_base& description, std::vector<Argument> arguments) {
+Step Assembler::primitive_step(const dnnl::primitive_desc_base& description, std::vector<Argument> arguments) {
   if (!description) throw Refusal("oneDNN has no implementation for these shapes and types");
   if (const Descriptor scratch = description.scratchpad_desc(); scratch.get_size() > 0) {
     const Layout bytes = Layout::row_major({static_cast<std::int64_t>(scratch.get_size())});
     arguments.push_back({DNNL_ARG_SCRATCHPAD, scratch, allocate({DType::u8, bytes})});
   }
-  std::vector<Placed> touched;
-  touched.reserve(arguments.size());
-  for (const Argument& one : arguments) touched.push_back(one.placed);
-  add_step(description.impl_info_str(), touched,
-           [arguments, primitive = dnnl::primitive(description.get())](const Frame& frame) {
-             std::unordered_map<int, dnnl::memory> memories;
-             for (const Argument& one : arguments) {
-               memories.emplace(one.role, one.packed
-                                              ? *one.packed
-                                              : dnnl::memory(one.descriptor, engine(), frame.address(one.placed)));
-             }
-             primitive.execute(frame.stream, memories);
-             frame.stream.wait();
-           });
+  Step step{.implementation = description.impl_info_str()};
+  for (const Argument& one : arguments) step.buffers.push_back(one.placed.buffer);
+  step.run = [arguments, primitive = dnnl::primitive(description.get())](const Frame& frame) {
+    std::unordered_map<int, dnnl::memory> memories;
+    for (const Argument& one : arguments) {
+      memories.emplace(one.role,
+                       one.packed ? *one.packed : dnnl::memory(one.descriptor, engine(), frame.address(one.placed)));
+    }
+    primitive.execute(frame.stream, memories);
+    frame.stream.wait();
+  };
+  return step;
 }
 
 void Assembler::add_evaluation(const nn::Operation& operation, const std::vector<Placed>& inputs,
                                const Placed& output) {
-  std::vector<Placed> touched = inputs;
-  touched.push_back(output);
-  add_step(kOwnCode, touched, [=](const Frame& frame) {
+  add_kernel(std::bind_front(nn::evaluate, operation), inputs, output);
+}
+
+void Assembler::add_kernel(const Kernel& kernel, const std::vector<Placed>& inputs, const Placed& output) {
+  Step step{.implementation = kOwnCode, .buffers = {output.buffer}};
+  for (const Placed& input : inputs) step.buffers.push_back(input.buffer);
+  step.run = [=](const Frame& frame) {
     std::vector<nn::View> views;
     views.reserve(inputs.size());
     for (const Placed& input : inputs) views.push_back(frame.view(input));
-    nn::evaluate(operation, views, frame.view(output));
-  });
+    kernel(views, frame.view(output));
+  };
+  add(std::move(step));
 }
 
-void Assembler::add_step(std::string implementation, const std::vector<Placed>& touched,
-                         std::function<void(const Frame&)> run) {
-  Step step{std::move(run), std::move(implementation)};
-  for (const Placed& placed : touched) step.buffers.push_back(placed.buffer);
+void Assembler::add(Step step) {
   if (current_ >= 0) step.origins = graph_.nodes[current_].origins;
   plan_.steps.push_back(std::move(step));
 }

@@ -13,6 +13,9 @@ struct Argument {
   std::shared_ptr<const dnnl::memory> packed;  ///< in place of the two above
 };
 
+/// A step in plain C++.
+using Kernel = std::function<void(std::span<const nn::View> inputs, const nn::View& output)>;
+
 class Assembler {
  public:
   Assembler(const nn::Graph& graph, Precision precision, WeightStore& store);
@@ -51,9 +54,14 @@ class Assembler {
 
   /// Where it changes the type, `to` is dense.
   void add_move(const Placed& from, const Placed& to);
-  void add_primitive(const dnnl::primitive_desc_base& description, std::vector<Argument> arguments);
+  void add_primitive(const dnnl::primitive_desc_base& description, std::vector<Argument> arguments) {
+    add(primitive_step(description, std::move(arguments)));
+  }
   void add_evaluation(const nn::Operation& operation, const std::vector<Placed>& inputs, const Placed& output);
-  void add_step(std::string implementation, const std::vector<Placed>& touched, std::function<void(const Frame&)> run);
+  void add_kernel(const Kernel& kernel, const std::vector<Placed>& inputs, const Placed& output);
+  void add(Step step);
+  /// Not added, so that another step can run it.
+  Step primitive_step(const dnnl::primitive_desc_base& description, std::vector<Argument> arguments);
 
  private:
   const nn::Graph& graph_;

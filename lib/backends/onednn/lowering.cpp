@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "work/onnx/evaluate.hpp"
+
 namespace triroute::onednn {
 namespace {
 
@@ -37,14 +39,22 @@ class NodeLowering {
   NodeLowering(Assembler& assembler, const nn::Node& node)
       : assembler_(assembler), node_(node), input_(node.inputs[0]), type_(assembler.graph().values[node.output].type) {}
 
-  Placed operator()(const nn::Conv&) { return lower_convolution(assembler_, node_); }
+  Placed operator()(const nn::Conv&) {
+    return suits_winograd(assembler_, node_) ? lower_winograd(assembler_, node_) : lower_convolution(assembler_, node_);
+  }
   Placed operator()(const nn::MatMul&) { return lower_matmul(assembler_, node_); }
-  Placed operator()(const nn::Map& map) { return lower_map(assembler_, map, wide_operands(), type_); }
+
   Placed operator()(const nn::Transpose&) { return *view(); }
   Placed operator()(const nn::Slice&) { return *view(); }
   Placed operator()(const nn::Expand&) { return *view(); }
   Placed operator()(const nn::Pad&) {
     return evaluated(node_.operation, wide_operands(), layout_like({operand()}, type_.shape));
+  }
+
+  Placed operator()(const nn::Map& map) {
+    std::vector chain{map};
+    for (const nn::Fused& step : node_.epilogue) chain.push_back(step.map);
+    return lower_map(assembler_, chain, wide_operands(), type_);
   }
 
   Placed operator()(const nn::Reshape&) {
@@ -118,8 +128,7 @@ class NodeLowering {
 
   std::vector<Placed> wide_operands() {
     std::vector<Placed> operands;
-    operands.reserve(node_.inputs.size());
-    for (const nn::ValueId id : node_.inputs) operands.push_back(assembler_.widened(id));
+    for (const nn::ValueId id : node_.reads()) operands.push_back(assembler_.widened(id));
     return operands;
   }
 
@@ -176,12 +185,14 @@ class NodeLowering {
 
 }  // namespace
 
-Placed lower_map(Assembler& assembler, const nn::Map& map, const std::vector<Placed>& operands,
+Placed lower_map(Assembler& assembler, const std::vector<nn::Map>& chain, const std::vector<Placed>& operands,
                  const TensorType& type) {
   Placed result = assembler.allocate({type.dtype, layout_like(operands, type.shape)});
-  const auto eltwise = type.dtype == DType::f32 ? as_eltwise(map) : std::nullopt;
+  const auto eltwise = type.dtype == DType::f32 && chain.size() == 1 ? as_eltwise(chain[0]) : std::nullopt;
   if (!eltwise) {
-    assembler.add_evaluation(map, operands, result);
+    assembler.add_kernel(
+        [=](std::span<const nn::View> inputs, const nn::View& output) { nn::evaluate_maps(chain, inputs, output); },
+        operands, result);
     return result;
   }
   const bool in_order = operands[0].layout.steps_like(result.layout);

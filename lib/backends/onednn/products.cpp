@@ -42,7 +42,7 @@ class ProductLowering {
         node_(node),
         product_(std::move(product)),
         steps_(node.epilogue) {
-    if (!steps_.empty() && steps_[0].map.function == Function::add && graph_.is_per_channel(*steps_[0].operand, node)) {
+    if (nn::has_bias(graph_, node)) {
       const Placed& bias = assembler.at(*steps_[0].operand);
       const Layout layout =
           node.as<nn::Conv>() ? Layout::row_major({element_count(bias.layout.shape)}) : product_.as_seen(bias.layout);
@@ -177,14 +177,8 @@ class ProductLowering {
     return result;
   }
 
-  Placed finish(Placed result, std::size_t done) {
-    for (const nn::Fused& step : steps_.subspan(done)) {
-      std::vector operands{result};
-      if (step.operand) operands.push_back(assembler_.widened(*step.operand));
-      const DType dtype = step.map.function == Function::quantize ? graph_.dtype(node_.output) : DType::f32;
-      result = lower_map(assembler_, step.map, operands, {dtype, product_.result.shape});
-    }
-    return result;
+  Placed finish(const Placed& result, std::size_t done) {
+    return lower_epilogue(assembler_, node_, result, steps_.subspan(done));
   }
 
   Assembler& assembler_;
@@ -213,6 +207,16 @@ Layout matrix_layout(const Layout& layout, bool may_transpose) {
 }
 
 }  // namespace
+
+Placed lower_epilogue(Assembler& assembler, const nn::Node& node, Placed result, std::span<const nn::Fused> steps) {
+  for (const nn::Fused& step : steps) {
+    std::vector operands{result};
+    if (step.operand) operands.push_back(assembler.widened(*step.operand));
+    const DType dtype = step.map.function == Function::quantize ? assembler.graph().dtype(node.output) : DType::f32;
+    result = lower_map(assembler, {step.map}, operands, {dtype, result.layout.shape});
+  }
+  return result;
+}
 
 Placed lower_convolution(Assembler& assembler, const nn::Node& node) {
   const nn::Conv& conv = *node.as<nn::Conv>();

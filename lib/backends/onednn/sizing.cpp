@@ -15,7 +15,7 @@ constexpr double kLargestBatch = 64;
 /// Batches of items with large weights grow until each byte of those, read from memory, serves this many operations.
 constexpr double kOperationsPerWeightByte = 400;
 constexpr double kUncachedWeightBytes = 16 << 20;
-constexpr double kLargestValueBytes = 16 << 20;
+constexpr double kLargestValueBytes = 8 << 20;
 /// Less work than this for each launch does not pay for waking other threads.
 constexpr double kOperationsToShare = 2e6;
 constexpr std::int64_t kRoundsToBalance = 4;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
@@ -12,8 +13,10 @@ namespace triroute::onednn {
 /// which lives for as long as a plan uses it.
 class WeightStore {
  public:
-  /// `content`, which `plain` describes, rearranged as `wanted`.
-  std::shared_ptr<const dnnl::memory> packed(const Bytes& content, const Descriptor& plain, const Descriptor& wanted);
+  /// `content`, which `plain` describes, rearranged as `wanted`. With `derive`, `plain` describes what that makes of
+  /// it.
+  std::shared_ptr<const dnnl::memory> packed(const Bytes& content, const Descriptor& plain, const Descriptor& wanted,
+                                             const std::function<void(std::byte*)>& derive = {});
 
  private:
   struct Entry {

@@ -3,11 +3,15 @@
 #include <algorithm>
 
 #include "work/onnx/elements.hpp"
+#include "work/onnx/passes.hpp"
 
 namespace triroute::nn {
 
 const Tensor& known(Term x) {
-  if (!x.constant()) throw NotConstant{x.id};
+  for (auto node = x.graph->nodes.begin(); !x.constant(); ++node) {
+    if (node == x.graph->nodes.end()) throw NotConstant{x.id};
+    if (!x.graph->values[node->output].constant) fold(*x.graph, *node);  // large constants wait until they are wanted
+  }
   return *x.constant();
 }
 

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "work/onnx/vector_clones.hpp"
+
 namespace triroute::nn {
 namespace {
 
@@ -44,26 +46,43 @@ void rewrite_lines(const View& input, const View& output, int first, int last, R
   });
 }
 
-template <typename T>
-T reduce(Reduce::Kind kind, const T* begin, const T* end) {
+/// In independent lanes, which vectorise.
+template <typename Total, typename T, typename Combine>
+Total fold(const T* begin, const T* end, Total start, Combine combine) {
+  constexpr int kLanes = 16;
+  Total lanes[kLanes];
+  std::fill_n(lanes, kLanes, start);
+  for (; end - begin >= kLanes; begin += kLanes) {
+#pragma GCC unroll 1
+    for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = combine(lanes[lane], Total(begin[lane]));
+  }
+  return std::accumulate(begin, end, std::accumulate(lanes, lanes + kLanes, start, combine), combine);
+}
+
+/// Sums and products of floats are kept in doubles.
+template <typename T, typename Wide = std::conditional_t<std::is_floating_point_v<T>, double, T>>
+Wide reduce(Reduce::Kind kind, const T* begin, const T* end) {
   switch (kind) {
     using enum Reduce::Kind;
     case sum:
-      return std::reduce(begin, end);
     case mean:
-      return std::reduce(begin, end) / static_cast<T>(end - begin);
+      return fold(begin, end, Wide{0}, std::plus<Wide>()) / (kind == mean ? static_cast<Wide>(end - begin) : 1);
     case product:
-      return std::reduce(begin, end, T{1}, std::multiplies());
+      return fold(begin, end, Wide{1}, std::multiplies<Wide>());
     case min:
-      return std::reduce(begin, end, *begin, [](T a, T b) { return std::min(a, b); });
+      return fold(begin, end, *begin, [](T a, T b) { return b < a || b != b ? b : a; });
     case max:
-      return std::reduce(begin, end, *begin, [](T a, T b) { return std::max(a, b); });
+      return fold(begin, end, *begin, [](T a, T b) { return b > a || b != b ? b : a; });
     case arg_min:
       return std::min_element(begin, end) - begin;
     case arg_max:
       break;
   }
   return std::max_element(begin, end) - begin;
+}
+
+TRIROUTE_VECTOR_CLONES double reduce_floats(Reduce::Kind kind, const float* numbers, std::int64_t count) {
+  return reduce(kind, numbers, numbers + count);
 }
 
 template <typename T>
@@ -87,7 +106,7 @@ class Evaluator {
  public:
   Evaluator(std::span<const View> inputs, const View& output) : inputs_(inputs), output_(output) {}
 
-  void operator()(const Map& map) const { evaluate_map(map, inputs_, output_); }
+  void operator()(const Map& map) const { evaluate_maps({&map, 1}, inputs_, output_); }
 
   void operator()(const Concat& concat) const {
     Slice place{.axis = concat.axis};
@@ -138,11 +157,19 @@ class Evaluator {
     for_each_indexed(output_, scatter.axis, inputs_[2], [&](const Row& target, const Row& update) {
       if (!scatter.combine) return void(std::memcpy(target.first, update.first, size));
       const std::array operands{View{target.first, target.dtype}, View{update.first, update.dtype}};
-      evaluate_map({*scatter.combine}, operands, operands[0]);
+      evaluate_maps(std::array{Map{*scatter.combine}}, operands, operands[0]);
     });
   }
 
   void operator()(const Reduce& how) const {
+    if (const Lines from(inputs_[0], how.first, how.last); from.inner == 1 && inputs_[0].dtype == DType::f32) {
+      const Lines to(output_, how.first, how.last);
+      for (std::int64_t line = 0; line < from.count(); ++line) {
+        const double result = reduce_floats(how.kind, reinterpret_cast<const float*>(from[line].first), from.length);
+        store(&result, 1, to[line]);
+      }
+      return;
+    }
     rewrite_lines(inputs_[0], output_, how.first, how.last,
                   [&](auto* numbers, std::int64_t count) { *numbers = reduce(how.kind, numbers, numbers + count); });
   }

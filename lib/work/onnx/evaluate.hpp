@@ -12,6 +12,7 @@ bool can_evaluate(const Operation& operation);
 /// Throws Error where the data is at fault: an index out of range, or an integer divided by zero.
 void evaluate(const Operation& operation, std::span<const View> inputs, const View& output);
 
-void evaluate_map(const Map& map, std::span<const View> inputs, const View& output);
+/// In one pass. Each map after the first takes the f32 result so far, and then the next of `inputs` if it needs two.
+void evaluate_maps(std::span<const Map> chain, std::span<const View> inputs, const View& output);
 
 }  // namespace triroute::nn

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "work/onnx/evaluate.hpp"
+#include "work/onnx/vector_clones.hpp"
 
 namespace triroute::nn {
 namespace {
@@ -129,44 +130,74 @@ void apply(const Map& map, const Tile<T>& tile) {
 }
 // clang-format on
 
-/// `rows` are the result's, then the operands'. Those that are not plain runs of `native` pass through buffers.
 template <typename T>
-void map_row(const Map& map, DType native, std::span<const Row> rows, std::int64_t count) {
-  const auto is_plain = [&](const Row& row) { return row.dtype == native && row.step == sizeof(T); };
-  alignas(64) T buffers[4][Tile<T>::kLength];
+bool is_plain(const Row& row) {
+  constexpr DType kNative = std::is_same_v<T, float> ? DType::f32 : std::is_same_v<T, double> ? DType::f64 : DType::i64;
+  return row.dtype == kNative && row.step == sizeof(T);
+}
+
+template <typename From, typename To>
+To* convert_run(const From* __restrict from, std::int64_t count, To* __restrict to) {
+  for (std::int64_t i = 0; i < count; ++i) to[i] = static_cast<To>(static_cast<std::int32_t>(from[i]));
+  return to;
+}
+
+/// `count` numbers of `row`: where they lie if they are a plain run, and else in `buffer`.
+template <typename T>
+const T* fetch(const Row& row, std::int64_t count, T* buffer) {
+  if (is_plain<T>(row)) return reinterpret_cast<const T*>(row.first);
+  if (row.step == 1 && std::is_same_v<T, float>) {
+    // Here, unlike in `load`, the loops are compiled for every width of vector.
+    if (row.dtype == DType::i8) return convert_run(reinterpret_cast<const std::int8_t*>(row.first), count, buffer);
+    return convert_run(reinterpret_cast<const std::uint8_t*>(row.first), count, buffer);
+  }
+  load(row, row.step == 0 ? 1 : count, buffer);
+  if (row.step == 0) std::fill_n(buffer, count, T(*buffer));
+  return buffer;
+}
+
+/// `rows` are the result's, then the operands'.
+template <typename T>
+void map_row(std::span<const Map> chain, const Row* rows, std::int64_t count) {
+  alignas(64) T operands[3][Tile<T>::kLength];
+  alignas(64) T results[2][Tile<T>::kLength];
   for (std::int64_t start = 0; start < count; start += Tile<T>::kLength) {
     const Row result = rows[0].from(start);
-    Tile<T> tile{.results = is_plain(result) ? reinterpret_cast<T*>(result.first) : buffers[0],
-                 .count = std::min(count - start, Tile<T>::kLength)};
-    for (std::size_t i = 1; i < rows.size(); ++i) {
-      const Row row = rows[i].from(start);
-      tile.operands[i - 1] = is_plain(row) ? reinterpret_cast<const T*>(row.first) : buffers[i];
-      if (row.step != 0 && !is_plain(row)) load(row, tile.count, buffers[i]);
-      if (row.step == 0 && start == 0) {
-        load(row, 1, buffers[i]);
-        std::fill_n(buffers[i], tile.count, T(buffers[i][0]));
+    const Row* next = rows + 1;
+    Tile<T> tile{.count = std::min(count - start, Tile<T>::kLength)};
+    for (std::size_t step = 0; step < chain.size(); ++step) {
+      tile.operands[0] = tile.results;
+      for (std::size_t i = step == 0 ? 0 : 1; i < arity(chain[step].function); ++i) {
+        tile.operands[i] = fetch((next++)->from(start), tile.count, operands[i]);
       }
+      const bool in_place = step + 1 == chain.size() && is_plain<T>(result);
+      tile.results = in_place ? reinterpret_cast<T*>(result.first) : results[step % 2];
+      apply(chain[step], tile);
     }
-    apply(map, tile);
-    if (!is_plain(result)) store(tile.results, tile.count, result);
+    if (std::is_same_v<T, float> && result.step == 1 && result.dtype != DType::boolean) {
+      convert_run(tile.results, tile.count, reinterpret_cast<std::uint8_t*>(result.first));
+    } else if (!is_plain<T>(result)) {
+      store(tile.results, tile.count, result);
+    }
   }
+}
+
+TRIROUTE_VECTOR_CLONES void map_float_row(std::span<const Map> chain, const Row* rows, std::int64_t count) {
+  map_row<float>(chain, rows, count);
 }
 
 }  // namespace
 
-void evaluate_map(const Map& map, std::span<const View> inputs, const View& output) {
+void evaluate_maps(std::span<const Map> chain, std::span<const View> inputs, const View& output) {
   std::vector<View> views{output};
   for (const View& input : inputs) views.push_back(input.with(input.layout.expanded(output.shape())));
-  const auto run = [&]<typename T>(T, DType native) {
-    for_each_row(views,
-                 [&](const Row* rows, std::int64_t count) { map_row<T>(map, native, {rows, views.size()}, count); });
-  };
   const DType operand = inputs.back().dtype;
-  const bool widens_bytes = size_of(operand) == 1 && output.dtype == DType::f32;
-  if (operand == DType::f32 || operand == DType::f16 || widens_bytes) return run(float{}, DType::f32);
-  if (operand == DType::f64) return run(double{}, operand);
-  if (operand == DType::u64) return run(std::uint64_t{}, operand);
-  run(std::int64_t{}, DType::i64);
+  const bool in_f32 = chain.size() > 1 || output.dtype == DType::f32 || operand == DType::f32 || operand == DType::f16;
+  const auto map_one = in_f32                  ? map_float_row
+                       : operand == DType::f64 ? map_row<double>
+                       : operand == DType::u64 ? map_row<std::uint64_t>
+                                               : map_row<std::int64_t>;
+  for_each_row(views, [&](const Row* rows, std::int64_t count) { map_one(chain, rows, count); });
 }
 
 }  // namespace triroute::nn

@@ -14,31 +14,33 @@ bool is_one_of(Function function, std::initializer_list<Function> functions) {
 
 class Fuser {
  public:
-  explicit Fuser(Graph& graph) : graph_(graph), producers_(graph.producers()), readers_(graph.values.size()) {
-    for (const ValueId id : graph.outputs) ++readers_[id];
-    for (const Node& node : graph.nodes) {
-      for (const ValueId id : node.inputs) ++readers_[id];
-    }
-  }
+  explicit Fuser(Graph& graph) : graph_(graph), producers_(graph.producers()), readers_(graph.readers()) {}
 
   /// The host takes the map's place in the order, where the map's other operand is sure to be ready.
   void run() {
     for (std::size_t index = 0; index < graph_.nodes.size(); ++index) {
       const Node follower = graph_.nodes[index];
-      for (std::size_t side = 0; follower.as<Map>() && side < follower.inputs.size(); ++side) {
-        auto host = fused(follower, side);
-        if (!host) continue;
-        host->output = follower.output;
-        host->origins.insert(host->origins.end(), follower.origins.begin(), follower.origins.end());
-        graph_.nodes[index] = std::move(*host);
-        break;
+      if (!follower.as<Map>()) continue;
+      auto host = fused(follower, 0);
+      // A product makes the better host, since its result need then never be stored.
+      if (follower.inputs.size() == 2 && (!host || host->as<Map>())) {
+        if (auto other = fused(follower, 1); other && !(host && other->as<Map>())) host = std::move(other);
       }
+      if (!host) continue;
+      host->output = follower.output;
+      host->origins.insert(host->origins.end(), follower.origins.begin(), follower.origins.end());
+      graph_.nodes[index] = std::move(*host);
     }
     graph_.prune();
   }
 
  private:
   Term term(ValueId id) const { return {&graph_, id}; }
+
+  std::optional<ValueId> folded(Operation operation, std::vector<ValueId> constants, const Shape& shape) const {
+    const Node node{std::move(operation), std::move(constants), graph_.add(TensorType{DType::f32, shape})};
+    return fold(graph_, node) ? std::optional(node.output) : std::nullopt;
+  }
 
   /// The node that makes `follower`'s operand on `side`, with `follower` fused into it.
   std::optional<Node> fused(const Node& follower, std::size_t side) {
@@ -51,13 +53,15 @@ class Fuser {
     Fused step{*follower.as<Map>()};
     if (follower.inputs.size() == 2) step.operand = follower.inputs[1 - side];
     if (side == 1 && !is_one_of(step.map.function, {F::add, F::mul})) return std::nullopt;
-    const bool is_product = host.as<Conv>() || host.as<MatMul>();
-    const bool taken = is_product ? join_product(host, step) : host.as<LayerNorm>() && join_normalisation(host, step);
+    const bool taken = host.as<Conv>() || host.as<MatMul>() ? join_product(host, step)
+                       : host.as<Map>()                     ? join_map(host, step)
+                                                            : host.as<LayerNorm>() && join_normalisation(host, step);
     return taken ? std::optional(std::move(host)) : std::nullopt;
   }
 
   bool is_channel_step(const Node& host, const Fused& step, Function function) const {
-    return step.map.function == function && graph_.is_per_channel(*step.operand, host);
+    return step.map.function == function && term(*step.operand).constant() &&
+           graph_.is_per_channel(*step.operand, host);
   }
 
   /// Spelt out for every channel, even where one number would do.
@@ -66,7 +70,18 @@ class Fuser {
     Shape shape(result.rank(), 1);
     const int axis = result.axis(host.as<Conv>() ? 1 : -1);
     shape[axis] = result.extent(axis);
-    return {step.map, expand(term(*step.operand), shape).id};
+    return {step.map, folded(Expand{}, {*step.operand}, shape).value()};
+  }
+
+  /// Only maps that cost less than moving their data: a back end may have better code for each of the others.
+  static bool join_map(Node& host, const Fused& step) {
+    const auto is_cheap = [](const Map& map) {
+      return is_one_of(map.function, {F::cast, F::quantize, F::abs, F::neg, F::round, F::sqrt, F::relu, F::clip, F::add,
+                                      F::sub, F::mul, F::div, F::min, F::max, F::prelu});
+    };
+    if (!is_cheap(*host.as<Map>()) || !is_cheap(step.map)) return false;
+    host.epilogue.push_back(step);
+    return true;
   }
 
   bool join_normalisation(Node& host, const Fused& step) const {
@@ -88,21 +103,26 @@ class Fuser {
   }
 
   bool fold_into_weights_and_bias(Node& host, const Fused& step) const {
-    const bool has_bias = !host.epilogue.empty() && is_channel_step(host, host.epilogue[0], F::add);
+    const bool has_bias = nn::has_bias(graph_, host);
     if (host.epilogue.size() > (has_bias ? 1U : 0U)) return false;
     if (is_channel_step(host, step, F::mul)) {
       const Term weights = term(host.inputs[1]);
-      if (!host.as<Conv>() || host.as<Conv>()->transposed || !weights.constant() || weights.dtype() != DType::f32 ||
-          weights.constant()->bytes.size() > kLargestFolded) {
+      if (!host.as<Conv>() || host.as<Conv>()->transposed || !weights.constant() || weights.dtype() != DType::f32) {
         return false;
       }
-      host.inputs[1] = (weights * along(term(*step.operand), 0, weights.rank())).id;
+      const auto scaled =
+          folded(step.map, {weights.id, along(term(*step.operand), 0, weights.rank()).id}, weights.shape());
+      if (!scaled) return false;
+      host.inputs[1] = *scaled;
     } else if (!is_channel_step(host, step, F::add)) {
       return false;
     } else if (!has_bias) {
       host.epilogue.push_back(for_each_channel(host, step));
     }
-    if (has_bias) host.epilogue[0].operand = map(step.map, {term(*host.epilogue[0].operand), term(*step.operand)}).id;
+    if (has_bias) {
+      auto& bias = host.epilogue[0].operand;
+      bias = folded(step.map, {*bias, *step.operand}, graph_.shape(*bias)).value();
+    }
     return true;
   }
 
@@ -113,7 +133,14 @@ class Fuser {
 
 }  // namespace
 
+bool has_bias(const Graph& graph, const Node& product) {
+  const auto& steps = product.epilogue;
+  return !steps.empty() && steps[0].map.function == F::add && graph.values[*steps[0].operand].constant &&
+         graph.is_per_channel(*steps[0].operand, product);
+}
+
 void fuse(Graph& graph) {
+  fold_constants(graph);
   recognise_patterns(graph);
   Fuser(graph).run();
 }

@@ -31,13 +31,22 @@ std::optional<float> Graph::scalar(ValueId id) const {
 
 bool Graph::is_per_channel(ValueId operand, const Node& node) const {
   const Shape& extents = shape(operand);
-  return values[operand].constant && element_count(extents) == (node.as<Conv>() ? extents[1] : extents.back());
+  return element_count(extents) == (node.as<Conv>() ? extents[1] : extents.back());
 }
 
 std::vector<int> Graph::producers() const {
   std::vector<int> made_by(values.size(), -1);
   for (std::size_t index = 0; index < nodes.size(); ++index) made_by[nodes[index].output] = static_cast<int>(index);
   return made_by;
+}
+
+std::vector<int> Graph::readers() const {
+  std::vector<int> counts(values.size());
+  for (const ValueId id : outputs) ++counts[id];
+  for (const Node& node : nodes) {
+    for (const ValueId id : node.reads()) ++counts[id];
+  }
+  return counts;
 }
 
 void Graph::prune() {

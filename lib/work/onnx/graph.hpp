@@ -27,6 +27,10 @@ enum class Function {
 };
 // clang-format on
 
+inline std::size_t arity(Function function) {
+  return function < Function::add ? 1 : function < Function::where ? 2 : 3;
+}
+
 /// Element by element. Operands have the result's rank, and on each axis its extent or 1.
 struct Map {
   Function function = Function::cast;
@@ -93,6 +97,7 @@ struct Conv {
   Window window;
   std::int64_t groups = 1;
   bool transposed = false;
+  bool exact = false;  ///< the operands are whole numbers, and so must the sums be: no algorithm that rounds
 };
 /// The second operand is one matrix, or has the rank of the first; leading axes broadcast.
 struct MatMul {
@@ -115,10 +120,11 @@ struct LayerNorm {
 using Operation = std::variant<Map, Reshape, Transpose, Slice, Expand, Concat, Pad, Gather, GatherElements, Scatter,
                                Reduce, RunningSum, Sort, Conv, MatMul, Pool, Softmax, LayerNorm>;
 
-/// A map that is applied to a node's result before that is stored.
+/// A map that is applied to a node's f32 result before that is stored.
 struct Fused {
   Map map;
-  std::optional<ValueId> operand;  ///< the second one: a scalar, one value a channel, or of the result's shape
+  /// The second one. Except after another map, it is a scalar, one value a channel, or of the result's shape.
+  std::optional<ValueId> operand;
 };
 
 struct Node {
@@ -136,9 +142,18 @@ struct Node {
   std::vector<ValueId> reads() const;
 };
 
+/// The integers that a value was dequantised from, which a product can multiply in its place.
+struct Quantised {
+  ValueId integers = 0;
+  ValueId scale = 0;
+  std::optional<ValueId> zero_point;
+  std::optional<int> axis;  ///< along which the scale varies, if it does
+};
+
 struct Value {
   TensorType type;
   std::optional<Tensor> constant;
+  std::optional<Quantised> quantised;
 };
 
 struct Graph {
@@ -155,10 +170,12 @@ struct Graph {
   ValueId add(const Tensor& constant);
   /// The number in a constant of one f32 element.
   std::optional<float> scalar(ValueId id) const;
-  /// Whether `operand` is constant and varies along no axis but the channels of `node`'s result.
+  /// Whether `operand` varies along no axis but the channels of `node`'s result.
   bool is_per_channel(ValueId operand, const Node& node) const;
   /// For each value, the index of the node that makes it, or -1.
   std::vector<int> producers() const;
+  /// For each value, how many times a node or the graph's caller reads it.
+  std::vector<int> readers() const;
   /// Drops the nodes and constants that no output depends on.
   void prune();
 };

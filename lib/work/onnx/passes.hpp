@@ -10,12 +10,21 @@ namespace triroute::nn {
 /// Nothing, where an operation would let one item's data reach another's.
 std::optional<Graph> batched(Graph single, std::int64_t count);
 
+/// Makes `node`'s result a constant, if its inputs are and it is light enough. Returns whether it did.
+bool fold(Graph& graph, const Node& node);
+
+/// Replaces every node that can be folded.
+void fold_constants(Graph& graph);
+
 /// Replaces GELU, swish, hard swish and layer normalisation that an exporter wrote out in parts.
 void recognise_patterns(Graph& graph);
 
-/// Recognises patterns, folds scales such as batch normalisation's into weights, and moves the maps that follow a
-/// convolution, product or normalisation into its epilogue. A first `add` of one value a channel is the bias.
+/// Does both of those, folds scales such as batch normalisation's into weights, and moves the maps that follow a
+/// convolution, product, normalisation or other map into its epilogue.
 void fuse(Graph& graph);
+
+/// Whether a product's epilogue starts by adding a constant that is spelt out for each channel.
+bool has_bias(const Graph& graph, const Node& product);
 
 /// A multiply-add counts as two.
 double operations_in(const Graph& graph, const Node& node);

@@ -27,6 +27,11 @@ class Matcher {
       if (auto found = gated(product->inputs[0], product->inputs[1])) return found;
       if (auto found = gated(product->inputs[1], product->inputs[0])) return found;
     }
+    // An integer product that the model at once turns back into f32.
+    const Found integers = operand(result, F::cast);
+    if (const Found sums = operand(integers, F::quantize); sums && graph_.dtype(*integers) == DType::i32) {
+      return Replacement{Map{F::round}, *sums};
+    }
     if (auto found = gelu(result)) return found;
     return layer_norm(result);
   }

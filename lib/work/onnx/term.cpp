@@ -4,9 +4,12 @@
 #include <limits>
 
 #include "work/onnx/evaluate.hpp"
+#include "work/onnx/passes.hpp"
 
 namespace triroute::nn {
 namespace {
+
+constexpr std::size_t kLargestFoldedAtOnce = 64 << 10;
 
 void require_same_type(Term a, Term b) {
   if (a.dtype() != b.dtype()) {
@@ -26,9 +29,9 @@ void require_indices_within(Term x, Term indices, int axis) {
 }
 
 /// Tries the function on ones, so that a type for which it is not defined is refused before any item runs.
-void require_defined(const Map& how, std::size_t arity, DType dtype) {
+void require_defined(const Map& how, DType dtype) {
   const Tensor one = tensor_of(dtype, {}, std::vector{1.0});
-  evaluate_map(how, std::vector(arity, View::of(one)), View::of(Tensor::allocate(dtype, {})));
+  evaluate(how, std::vector(arity(how.function), View::of(one)), View::of(Tensor::allocate(dtype, {})));
 }
 
 }  // namespace
@@ -63,19 +66,14 @@ Term emit(Operation operation, const std::vector<Term>& inputs, TensorType type)
   const Term first = inputs.front();
   if (type.byte_size() == 0) return first.literal(Tensor::allocate(type.dtype, type.shape));
 
-  const bool all_known = std::all_of(inputs.begin(), inputs.end(), [](Term x) { return x.constant().has_value(); });
-  if (all_known && can_evaluate(operation) && type.byte_size() <= kLargestFolded) {
-    std::vector<View> views;
-    views.reserve(inputs.size());
-    for (const Term input : inputs) views.push_back(View::of(*input.constant()));
-    const Tensor result = Tensor::allocate(type.dtype, type.shape);
-    evaluate(operation, views, View::of(result));
-    return first.literal(result);
-  }
-  Node node{.operation = std::move(operation), .output = first.graph->add(std::move(type))};
+  Graph& graph = *first.graph;
+  // Large floating-point constants are weights, which may never be wanted in this form: `fold_constants` does those.
+  const bool fold_now = !is_floating(type.dtype) || type.byte_size() <= kLargestFoldedAtOnce;
+  Node node{.operation = std::move(operation), .output = graph.add(std::move(type))};
   for (const Term input : inputs) node.inputs.push_back(input.id);
-  first.graph->nodes.push_back(std::move(node));
-  return {first.graph, first.graph->nodes.back().output};
+  const Term result{&graph, node.output};
+  if (!fold_now || !fold(graph, node)) graph.nodes.push_back(std::move(node));
+  return result;
 }
 
 Term map(const Map& how, const std::vector<Term>& operands) {
@@ -83,7 +81,7 @@ Term map(const Map& how, const std::vector<Term>& operands) {
       how.function == Function::equal || how.function == Function::less || how.function == Function::is_nan;
   TensorType type{decides ? DType::boolean : operands.back().dtype()};
   if (operands.size() > 1) require_same_type(operands[operands.size() - 2], operands.back());
-  require_defined(how, operands.size(), operands.back().dtype());
+  require_defined(how, operands.back().dtype());
   for (const Term operand : operands) type.shape = broadcast_shape(type.shape, operand.shape());
   std::vector<Term> aligned = operands;
   for (Term& operand : aligned) operand = with_rank(operand, type.shape.size());
@@ -93,9 +91,11 @@ Term map(const Map& how, const std::vector<Term>& operands) {
 Term cast(Term x, DType dtype) { return x.dtype() == dtype ? x : emit(Map{Function::cast}, {x}, {dtype, x.shape()}); }
 
 Term saturate(Term x, DType dtype) {
-  if (is_floating(dtype) || size_of(dtype) > 2) throw Refusal("quantising to {} is not supported", name_of(dtype));
+  if (is_floating(dtype) || size_of(dtype) > 4) throw Refusal("quantising to {} is not supported", name_of(dtype));
+  static constexpr float kBelow2To31 = 0x1.fffffep30F;
   const Map how = visit_dtype(dtype, []<typename T>(T) {
-    return Map{Function::quantize, float(std::numeric_limits<T>::min()), float(std::numeric_limits<T>::max())};
+    return Map{Function::quantize, float(std::numeric_limits<T>::min()),
+               std::min(float(std::numeric_limits<T>::max()), kBelow2To31)};
   });
   return emit(how, {cast(x, DType::f32)}, {dtype, x.shape()});
 }

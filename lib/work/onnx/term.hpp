@@ -1,4 +1,4 @@
-// Building a graph. Each function checks its operands, works out the result's type, and folds constants.
+// Building a graph. Each function checks its operands, works out the result's type, and folds small constants.
 // They throw Invalid where operands do not fit each other, and Refusal for what no back end would run.
 #pragma once
 
@@ -8,8 +8,6 @@ namespace triroute::nn {
 
 /// The most axes that a value may have, as in oneDNN.
 inline constexpr int kMostAxes = 12;
-/// A larger constant is made when the model runs, under the run's limit on memory.
-inline constexpr std::size_t kLargestFolded = std::size_t{1} << 30;
 
 /// A value in a graph that is being built.
 struct Term {

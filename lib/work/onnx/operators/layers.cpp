@@ -61,7 +61,8 @@ Term with_bias(Call& call, Term y) {
 }
 
 Terms convolution(Call& call) {
-  return with_bias(call, convolve(call[0], call[1], read_convolution(call, call[0], call[1])));
+  const auto on_bytes = convolve_as_integers(call, call[0], call[1]);
+  return with_bias(call, on_bytes ? *on_bytes : convolve(call[0], call[1], read_convolution(call, call[0], call[1])));
 }
 
 Terms transposed_convolution(Call& call) {
@@ -130,6 +131,11 @@ Term global_pooling(Term x, Pool::Kind kind) {
   return pool(x, {kind, {extents, ones, ones, zeros, zeros}});
 }
 
+Term multiply(Term a, Term b, bool transposed) {
+  const auto on_bytes = multiply_as_integers(a, b, transposed);
+  return on_bytes ? *on_bytes : matmul(a, b, {transposed});
+}
+
 Terms general_product(Call& call) {
   if (call[0].rank() != 2 || call[1].rank() != 2) {
     throw Invalid("expected two matrices, found {} and {}", to_string(call[0].shape()), to_string(call[1].shape()));
@@ -138,7 +144,7 @@ Terms general_product(Call& call) {
     return call.real(factor, 1) == 1 ? x : x * x.like(call.real(factor));
   };
   const Term a = call.flag("transA") ? transpose(call[0], {1, 0}) : call[0];
-  const Term product = scaled(matmul(a, call[1], {call.flag("transB")}), "alpha");
+  const Term product = scaled(multiply(a, call[1], call.flag("transB")), "alpha");
   const auto addend = call.optional(2);
   return addend && call.real("beta", 1) != 0 ? product + scaled(*addend, "beta") : product;
 }
@@ -152,7 +158,7 @@ constexpr Operator kOperators[] = {
     {"Gemm", "alpha beta transA transB", general_product},
     {"GlobalAveragePool", "", [](Call& c) -> Terms { return spatial_mean(c[0]); }},
     {"GlobalMaxPool", "", [](Call& c) -> Terms { return global_pooling(c[0], Pool::Kind::max); }},
-    {"MatMul", "", [](Call& c) -> Terms { return matmul(c[0], c[1]); }},
+    {"MatMul", "", [](Call& c) -> Terms { return multiply(c[0], c[1], false); }},
     {"MaxPool", "auto_pad ceil_mode dilations kernel_shape pads storage_order strides",
      [](Call& c) -> Terms { return pooling(c, Pool::Kind::max); }},
 };

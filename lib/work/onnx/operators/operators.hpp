@@ -45,4 +45,8 @@ Conv read_convolution(const Call& call, Term x, Term weights);
 Term spatial_mean(Term x);
 Terms einstein_sum(Call& call);
 
+/// For models in QDQ form: the same result from the bytes that both factors were dequantised from, if they were.
+std::optional<Term> convolve_as_integers(const Call& call, Term x, Term weights);
+std::optional<Term> multiply_as_integers(Term a, Term b, bool transposed);
+
 }  // namespace triroute::nn

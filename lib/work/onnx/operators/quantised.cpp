@@ -56,7 +56,12 @@ Terms quantise_linear(Call& call) {
 
 Terms dequantise_linear(Call& call) {
   refuse_blocks(call);
-  return dequantise(call[0], call[1], call.optional(2), call.integer("axis", 1));
+  const auto zero = call.optional(2);
+  const std::int64_t axis = call.integer("axis", 1);
+  const Term y = dequantise(call[0], call[1], zero, axis);
+  y.graph->values[y.id].quantised = {call[0].id, call[1].id, zero ? std::optional(zero->id) : std::nullopt,
+                                     call[1].size() == 1 ? std::nullopt : std::optional(y.axis(axis))};
+  return y;
 }
 
 Terms quantise_dynamically(Call& call) {
@@ -71,35 +76,51 @@ Terms quantise_dynamically(Call& call) {
   return {quantise(x, scale, zero), scale, zero};
 }
 
-/// Whether the product can be done on bytes, with the data's zero point taken off afterwards.
-bool suits_bytes(Term x, const ZeroPoint& zero, Term centred_weights) {
-  return x.dtype() == DType::u8 && (!zero || zero->size() == 1) && is_within(centred_weights, -128, 127);
+/// Constant weights less their zero point, where those fit signed bytes.
+std::optional<Term> as_signed_bytes(Term weights, const ZeroPoint& zero, std::int64_t axis) {
+  if (!weights.constant() || size_of(weights.dtype()) != 1) return std::nullopt;
+  if (weights.dtype() == DType::i8 && is_zero(zero)) return weights;
+  Term wide = cast(weights, DType::i16);
+  if (zero) wide = wide - cast(shaped_for(weights, *zero, axis), DType::i16);
+  return is_within(wide, -128, 127) ? std::optional(cast(wide, DType::i8)) : std::nullopt;
 }
 
-Term take_off_zero_point(Term product, const ZeroPoint& zero, Term weight_sums) {
-  return is_zero(zero) ? product : product + reshape(real(*zero), {}) * map(F::neg, {weight_sums});
-}
-
-Term integer_convolution(const Call& call, Term x, const ZeroPoint& zero, Term weights, const ZeroPoint& weights_zero) {
-  Conv how = read_convolution(call, x, weights);
-  const Term taps = centred(weights, weights_zero, 0);
-  if (!suits_bytes(x, zero, taps)) return convolve(centred(x, zero, 1), taps, how);
-  if (!is_zero(zero)) {
-    Shape before(x.rank());
-    Shape after(x.rank());
-    std::swap_ranges(how.window.pad_before.begin(), how.window.pad_before.end(), before.begin() + 2);
-    std::swap_ranges(how.window.pad_after.begin(), how.window.pad_after.end(), after.begin() + 2);
-    x = pad(x, before, after, *zero);
+/// Makes signed data unsigned, which is what processors multiply. Returns whether the product can be done on bytes,
+/// with the data's zero point taken off afterwards.
+bool make_unsigned(Term& x, ZeroPoint& zero) {
+  if (zero && zero->size() != 1) return false;
+  if (x.dtype() == DType::i8) {
+    const auto shifted = [](Term bytes) { return cast(real(bytes) + real(bytes.like(0)).like(128), DType::u8); };
+    zero = shifted(zero.value_or(x.like(0)));
+    x = shifted(x);
   }
-  const Term sums = along(reduce(flatten(taps, 1), Reduce::Kind::sum, {1}), 1, x.rank());
-  return take_off_zero_point(convolve(x, cast(taps, DType::i8), how), zero, sums);
+  return x.dtype() == DType::u8;
 }
 
-Term integer_product(Term a, const ZeroPoint& zero, Term b, const ZeroPoint& b_zero) {
-  const Term weights = centred(b, b_zero, -1);
-  if (b.rank() != 2 || !suits_bytes(a, zero, weights)) return matmul(centred(a, zero, -2), weights);
-  const Term sums = along(reduce(weights, Reduce::Kind::sum, {0}), 0, 1);
-  return take_off_zero_point(matmul(a, cast(weights, DType::i8)), zero, sums);
+/// What the data's zero point adds to each sum along `axis` of the weights, negated.
+Term correction(Term zero, Term weights, int axis) {
+  return reshape(map(F::neg, {real(zero)}), {}) * reduce(real(weights), Reduce::Kind::sum, {axis});
+}
+
+Term integer_convolution(const Call& call, Term x, ZeroPoint zero, Term weights, const ZeroPoint& weights_zero) {
+  Conv how = read_convolution(call, x, weights);
+  how.exact = true;
+  const auto taps = as_signed_bytes(weights, weights_zero, 0);
+  if (!taps || !make_unsigned(x, zero)) return convolve(centred(x, zero, 1), centred(weights, weights_zero, 0), how);
+  if (is_zero(zero)) return convolve(x, *taps, how);
+  Shape before(x.rank());
+  Shape after(x.rank());
+  std::swap_ranges(how.window.pad_before.begin(), how.window.pad_before.end(), before.begin() + 2);
+  std::swap_ranges(how.window.pad_after.begin(), how.window.pad_after.end(), after.begin() + 2);
+  return convolve(pad(x, before, after, *zero), *taps, how) +
+         along(correction(*zero, flatten(*taps, 1), 1), 1, x.rank());
+}
+
+Term integer_product(Term a, ZeroPoint zero, Term b, const ZeroPoint& b_zero) {
+  const auto weights = b.rank() == 2 ? as_signed_bytes(b, b_zero, -1) : std::nullopt;
+  if (!weights || !make_unsigned(a, zero)) return matmul(centred(a, zero, -2), centred(b, b_zero, -1));
+  const Term product = matmul(a, *weights);
+  return is_zero(zero) ? product : product + along(correction(*zero, *weights, 0), 0, 1);
 }
 
 Terms linear_convolution(Call& call) {
@@ -150,15 +171,31 @@ Terms linear_concat(Call& call) {
   return quantise(concat(parts, parts[0].axis(call.integer("axis"))), call[0], call[1]);
 }
 
+struct Factor {
+  Term integers;
+  Term scale;
+  ZeroPoint zero;
+};
+
+/// The bytes behind an f32 value, where its scale is one number or varies along `axis`.
+std::optional<Factor> bytes_behind(Term x, std::optional<int> axis) {
+  const auto& source = x.graph->values[x.id].quantised;
+  if (!source || (source->axis && source->axis != axis) || x.dtype() != DType::f32) return std::nullopt;
+  const auto term = [&](ValueId id) { return Term{x.graph, id}; };
+  if (size_of(term(source->integers).dtype()) != 1) return std::nullopt;
+  return Factor{term(source->integers), term(source->scale),
+                source->zero_point ? ZeroPoint(term(*source->zero_point)) : std::nullopt};
+}
+
 constexpr Operator kOperators[] = {
     {"ConvInteger", kConvolutionAttributes,
      [](Call& c) -> Terms {
-       return cast(integer_convolution(c, c[0], c.optional(2), c[1], c.optional(3)), DType::i32);
+       return saturate(integer_convolution(c, c[0], c.optional(2), c[1], c.optional(3)), DType::i32);
      }},
     {"DequantizeLinear", "axis block_size", dequantise_linear},
     {"DynamicQuantizeLinear", "", quantise_dynamically},
     {"MatMulInteger", "",
-     [](Call& c) -> Terms { return cast(integer_product(c[0], c.optional(2), c[1], c.optional(3)), DType::i32); }},
+     [](Call& c) -> Terms { return saturate(integer_product(c[0], c.optional(2), c[1], c.optional(3)), DType::i32); }},
     {"QLinearConv", kConvolutionAttributes, linear_convolution},
     {"QLinearMatMul", "", linear_product},
     {"QuantizeLinear", "axis block_size output_dtype saturate", quantise_linear},
@@ -177,5 +214,22 @@ constexpr Operator kOperators[] = {
 }  // namespace
 
 std::span<const Operator> quantised_operators() { return kOperators; }
+
+std::optional<Term> convolve_as_integers(const Call& call, Term x, Term weights) {
+  const auto data = bytes_behind(x, std::nullopt);
+  const auto taps = bytes_behind(weights, 0);
+  if (!data || !taps) return std::nullopt;
+  const Term sums = integer_convolution(call, data->integers, data->zero, taps->integers, taps->zero);
+  return sums * shaped_for(sums, data->scale * taps->scale, 1);
+}
+
+std::optional<Term> multiply_as_integers(Term a, Term b, bool transposed) {
+  const auto data = bytes_behind(a, std::nullopt);
+  const auto weights = bytes_behind(b, transposed ? 0 : 1);
+  if (!data || !weights || b.rank() != 2) return std::nullopt;
+  const Term columns = transposed ? transpose(weights->integers, {1, 0}) : weights->integers;
+  const Term sums = integer_product(data->integers, data->zero, columns, weights->zero);
+  return sums * shaped_for(sums, data->scale * weights->scale, -1);
+}
 
 }  // namespace triroute::nn
