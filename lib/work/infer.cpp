@@ -25,10 +25,10 @@ std::vector<std::string> operation_names(const Model& model) {
   return types;
 }
 
-Demand demand_of(const InferWork& work, std::span<const TensorType> inputs) {
+std::optional<Demand> demand_of(const InferWork& work, std::span<const TensorType> inputs) {
   const nn::Translation translation = nn::translate(work, nn::placeholders(inputs));
   nn::require_supported(*work.model, translation);
-  return translation.graph ? nn::demand_of(*translation.graph) : Demand{};
+  return translation.graph ? std::optional(nn::demand_of(*translation.graph)) : std::nullopt;
 }
 
 }  // namespace triroute

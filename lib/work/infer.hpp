@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,7 +36,7 @@ struct InferWork {
 
 /// `inputs` are one item's, in the order of `input_names`, each with or without a leading axis of 1. Results have no
 /// batch axis. Throws Invalid, naming the tensor, where an input does not fit the model, and Refusal where an
-/// operator is unknown. Where shapes depend on the inputs' values, the demand is empty and has no `results`.
-Demand demand_of(const InferWork& work, std::span<const TensorType> inputs);
+/// operator is unknown. Where shapes depend on the inputs' values, there is no answer.
+std::optional<Demand> demand_of(const InferWork& work, std::span<const TensorType> inputs);
 
 }  // namespace triroute
