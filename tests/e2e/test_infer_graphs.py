@@ -1,4 +1,4 @@
-"""Seeded random networks against ONNX Runtime: fusion, layouts and batching meet in ways that no single operator shows."""
+"""Seeded random networks against ONNX Runtime: fusion, layouts and batching meet as in no single operator."""
 
 import os
 
@@ -103,7 +103,7 @@ def dense(net, x, inputs, outputs):
 
 def layer_norm(net, x, width):
     if net.pick(False, True):
-        return net.LayerNormalization(x, net.noise(width), net.pick("", net.noise(width)))
+        return net.LayerNormalization(x, *(net.noise(width) for _ in range(net.pick(1, 2))))
     centred = net.Sub(x, net.ReduceMean(x, axes=[-1]))
     deviation = net.Sqrt(net.Add(net.ReduceMean(net.Pow(centred, 2.0), axes=[-1]), 1e-5))
     return net.Add(net.Mul(net.Div(centred, deviation), net.noise(width)), net.noise(width))
@@ -169,8 +169,8 @@ def test_qdq_products_are_exact(triroute, dtype, isa):
 
 
 OPERATORS = {
-    "einsum": lambda net, x: net.Einsum("bcij,bdjk->bkdci", x, net.Transpose(x, perm=[0, 1, 3, 2])),
-    "einsum with an ellipsis": lambda net, x: net.Einsum("...ij,jk", x, net.noise(6, 3)),
+    "einsum": lambda net, x: net.Einsum(x, net.Relu(x), equation="bcij,bdkj->bkdci"),
+    "einsum with an ellipsis": lambda net, x: net.Einsum(x, net.noise(6, 3), equation="...ij,jk"),
     "group norm": lambda net, x: net.GroupNormalization(x, net.noise(4), net.noise(4), num_groups=2),
     "instance norm": lambda net, x: net.InstanceNormalization(x, net.noise(4), net.noise(4)),
     "lp norm": lambda net, x: net.LpNormalization(x, axis=1),
