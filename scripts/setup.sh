@@ -43,7 +43,7 @@ install_packages() {
     as_root=(sudo)
   fi
   local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
-  local satisfy=("${apt[@]}" satisfy --yes --no-install-recommends "${missing[@]}")
+  local satisfy=("${apt[@]}" satisfy --yes --no-remove --no-install-recommends "${missing[@]}")
   # The package lists are fetched only where they prove absent or out of date.
   if ! { apt-get satisfy --simulate "${missing[@]}" &>/dev/null && "${satisfy[@]}" </dev/null >&2; }; then
     "${apt[@]}" update </dev/null >&2 || say "not every package list could be fetched; trying with the rest"

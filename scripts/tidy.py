@@ -17,6 +17,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CLANG_TIDY = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
+# Clang's own omp.h comes in a package that would displace other versions of its runtime. GCC's serves, once an
+# attribute's arguments are dropped.
+GCC_HEADERS = subprocess.check_output(["g++", "-print-file-name=include"], text=True).strip()
+OPENMP_HEADER = ("-idirafter", GCC_HEADERS, "-D__malloc__(...)=__malloc__")
 
 Flags = tuple[str, ...]
 
@@ -46,7 +50,8 @@ def findings_in(sources: list[Path], flags: Flags) -> str:
     with tempfile.NamedTemporaryFile("w", prefix=prefix, suffix=".cpp") as unit:
         unit.writelines(f'#include "{source}"  // NOLINT(bugprone-suspicious-include)\n' for source in sources)
         unit.flush()
-        done = subprocess.run([*CLANG_TIDY, unit.name, "--", *flags], capture_output=True, text=True, check=False)
+        command = [*CLANG_TIDY, unit.name, "--", *flags, *OPENMP_HEADER]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
     if len(sources) > 1 and "[clang-diagnostic-error]" in done.stdout:
         half = len(sources) // 2
         return findings_in(sources[:half], flags) + findings_in(sources[half:], flags)
