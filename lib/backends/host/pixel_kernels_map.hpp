@@ -15,7 +15,7 @@ void look_up(Row in, uint8_t* out, size_t length, const uint8_t* table) {
   const __m512i part[] = {load<__m512i>(table), load<__m512i>(table + 64), load<__m512i>(table + 128),
                           load<__m512i>(table + 192)};
   for (size_t at = 0; at < length; at += kBytes) {
-    const auto index = load<__m512i>(in + at);
+    const auto index = load_streaming<__m512i>(in + at);
     store(out + at,
           _mm512_mask_blend_epi8(_mm512_movepi8_mask(index), _mm512_permutex2var_epi8(part[0], index, part[1]),
                                  _mm512_permutex2var_epi8(part[2], index, part[3])));
@@ -31,7 +31,7 @@ void look_up(Row in, uint8_t* out, size_t length, const uint8_t* table) {
     difference[part] = _mm256_broadcastsi128_si256(load<__m128i>(table + 16 * part) ^ before);
   }
   for (size_t at = 0; at < length; at += sizeof(__m256i)) {
-    const auto level = load<__m256i>(in + at);
+    const auto level = load_streaming<__m256i>(in + at);
     __m256i index = level & _mm256_set1_epi8(0x7F);
     __m256i dark{};
     __m256i light{};
@@ -51,7 +51,7 @@ void look_up(Row in, uint8_t* out, size_t length, const uint8_t* table) {
 #endif
 
 void threshold(Row in, uint8_t* out, size_t length, uint8_t level) {
-  for (size_t at = 0; at < length; at += kBytes) store(out + at, load<U8>(in + at) > level);
+  for (size_t at = 0; at < length; at += kBytes) store(out + at, load_streaming<U8>(in + at) > level);
 }
 
 void copy_alpha(Row in, uint8_t* out, int width) {

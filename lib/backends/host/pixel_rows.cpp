@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "io/image_layout.hpp"
 
@@ -21,12 +20,6 @@ class ImageRows final : public RowSource {
 
   Row get(int y, std::uint8_t* room) override {
     const Row row = left_edge_ + y * stride_;
-    if (std::exchange(latest_, y) == y - 1 && end_ - row >= 2 * stride_) {
-      // The next row travels from memory while the later stages work on this one.
-      constexpr std::size_t kMostAhead = 8192;
-      for (std::size_t at = 0; at < std::min(length_, kMostAhead); at += 64)
-        __builtin_prefetch(row + stride_ + at, 0, 2);
-    }
     if (static_cast<std::size_t>(end_ - row) >= length_ + kRowSlack) return row;
     return static_cast<Row>(std::memcpy(room, row, length_));
   }
@@ -39,7 +32,6 @@ class ImageRows final : public RowSource {
   std::ptrdiff_t stride_;
   std::size_t length_;
   int top_;
-  int latest_ = -1;
 };
 
 /// Row y is the input's row `start + step * y`, with a step of 1 or -1.

@@ -51,6 +51,14 @@ Vector load(const void* from) {
   return vector;
 }
 
+/// For a loop that may be the first to touch an image. The processor's own prefetching stops at the end of each page;
+/// this does not, and cannot fault.
+template <typename Vector>
+Vector load_streaming(const uint8_t* from) {
+  __builtin_prefetch(from + 4096);
+  return load<Vector>(from);
+}
+
 template <typename Vector>
 void store(void* to, Vector vector) {
   __builtin_memcpy(to, &vector, sizeof vector);
@@ -130,7 +138,7 @@ using Native = __m256i;
 /// A pixel in each lane; with three channels, its top byte is of no use.
 template <int kChannels>
 U32 load_pixels(const uint8_t* from) {
-  const U32 packed = load<U32>(from);
+  const U32 packed = load_streaming<U32>(from);
   if (kChannels == 4) return packed;
   // First four pixels to each 16 bytes, since bytes move cheaply only within those.
   const U8 fours = bits_as<U8>(shuffle<[](int at) { return at - at / 4; }>(packed, packed));
