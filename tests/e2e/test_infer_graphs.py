@@ -7,7 +7,7 @@ import pytest
 
 from networks import Network, assert_as_onnxruntime
 
-SEEDS = range(int(os.environ.get("TRIROUTE_SEEDS", "12")))
+SEEDS = range(int(os.environ.get("TRIROUTE_SEEDS", "8")))
 ITEMS = 37
 
 
@@ -85,6 +85,13 @@ def image_block(net, x, c, h, w):
     )()
 
 
+@pytest.fixture(params=["ALL", "AVX2"])
+def any_processor(request, triroute):
+    """oneDNN has quite different code for older processors."""
+    triroute.env["ONEDNN_MAX_CPU_ISA"] = request.param
+
+
+@pytest.mark.usefixtures("any_processor")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_convolutional_networks(triroute, seed):
     net = Network(seed)
@@ -130,6 +137,7 @@ def attention(net, x, mask, heads, depth):
     return dense(net, net.Reshape(mixed, [0, 0, width]), width, width)
 
 
+@pytest.mark.usefixtures("any_processor")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_transformer_encoders(triroute, seed):
     net = Network(seed)
@@ -147,8 +155,8 @@ def test_transformer_encoders(triroute, seed):
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])
-@pytest.mark.parametrize("isa", ["ALL", "AVX2"])
-def test_qdq_products_are_exact(triroute, dtype, isa):
+@pytest.mark.usefixtures("any_processor")
+def test_qdq_products_are_exact(triroute, dtype):
     """Scales are powers of two and weights are small, so that there is one right answer for every runtime."""
     net = Network()
 
@@ -164,7 +172,6 @@ def test_qdq_products_are_exact(triroute, dtype, isa):
     x = through_bytes(net.input("x", [1, 16, 8, 8]), 2.0**-5, 100)
     x = through_bytes(net.Conv(x, weights(32, 16, 3, 3, axis=0), pads=[1] * 4), 2.0**-4, 61)
     x = through_bytes(net.MatMul(net.Reshape(x, [1, 32, 64]), weights(64, 10, axis=1)), 2.0**-3, 90)
-    triroute.env["ONEDNN_MAX_CPU_ISA"] = isa
     assert_as_onnxruntime(triroute, net.save(triroute.folder / "m.onnx", x), net.noise(ITEMS, 16, 8, 8), within=0)
 
 

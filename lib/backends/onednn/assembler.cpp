@@ -98,7 +98,8 @@ Placed Assembler::allocate(Placed form) {
 
 void Assembler::add_move(const Placed& from, const Placed& to) {
   const bool converts = type_of(from) != type_of(to);
-  if (type_of(from) != DataType::undef && from.layout.is_dense() && to.layout.is_dense()) {
+  const bool own_is_quicker = !converts && from.storage() == DType::f32 && nn::interleaves(from.layout, to.layout);
+  if (!own_is_quicker && type_of(from) != DataType::undef && from.layout.is_dense() && to.layout.is_dense()) {
     const Argument source = argument(DNNL_ARG_FROM, from.with(seen_in_order(from.layout, to.layout)));
     const Argument target = argument(DNNL_ARG_TO, to.with(seen_in_order(to.layout, to.layout)));
     const dnnl::reorder::primitive_desc reorder(engine(), source.descriptor, engine(), target.descriptor, attributes());

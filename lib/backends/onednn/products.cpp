@@ -55,12 +55,13 @@ class ProductLowering {
     // A long epilogue can push oneDNN to a far slower implementation; the rest is then better done apart.
     const Attempt bare = attempt(0, false);
     if (!bare.description) throw Refusal("oneDNN has no implementation for these shapes and types");
+    const std::string_view implementation = bare.description.impl_info_str();
+    // oneDNN 2's convolution by GEMM reads the operands of an epilogue as if they were channels-first.
+    const bool is_generated = implementation.starts_with("brg") || implementation.starts_with("jit");
     for (std::size_t count = steps_.size() + 1; count-- > 0;) {
       const Attempt longer = attempt(count, count == steps_.size() && assembler_.prefers_narrow(node_.output));
-      if (longer.description &&
-          std::string_view(longer.description.impl_info_str()) == bare.description.impl_info_str()) {
-        return finish(add_primitive(longer), count);
-      }
+      if (!longer.description || longer.description.impl_info_str() != implementation) continue;
+      if (longer.operands.empty() || is_generated) return finish(add_primitive(longer), count);
     }
     return finish(add_primitive(bare), 0);
   }

@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "work/onnx/vector_clones.hpp"
+
 namespace triroute::nn {
 namespace {
+
+constexpr std::int64_t kShortRow = 8;
 
 /// The same elements, in the order of the first view, on as few axes as every layout allows.
 std::vector<Layout> merge_axes(std::span<const View> views) {
@@ -30,10 +34,9 @@ std::vector<Layout> merge_axes(std::span<const View> views) {
 
 /// The innermost axis, unless it is so short that starting each row would cost more than doing it.
 std::size_t row_axis(const Shape& shape) {
-  constexpr std::int64_t kShort = 8;
   std::size_t axis = shape.size() - 1;
-  while (axis > 0 && shape[axis] < kShort) --axis;
-  return shape[axis] < kShort ? shape.size() - 1 : axis;
+  while (axis > 0 && shape[axis] < kShortRow) --axis;
+  return shape[axis] < kShortRow ? shape.size() - 1 : axis;
 }
 
 template <std::size_t kSize>
@@ -45,6 +48,21 @@ void copy_row(const Row* rows, std::int64_t count) {
     return;
   }
   for (std::int64_t i = 0; i < count; ++i) std::memcpy(to.first + i * to.step, from.first + i * from.step, kSize);
+}
+
+template <int kRuns>
+void interleave_runs(const float* __restrict from, std::int64_t apart, std::int64_t count, float* __restrict to) {
+  for (std::int64_t i = 0; i < count; ++i) {
+    for (int run = 0; run < kRuns; ++run) to[i * kRuns + run] = from[run * apart + i];
+  }
+}
+
+TRIROUTE_VECTOR_CLONES void interleave(const Row* rows, std::int64_t count, std::int64_t runs, std::int64_t apart) {
+  auto* to = reinterpret_cast<float*>(rows[0].first);
+  const auto* from = reinterpret_cast<const float*>(rows[1].first);
+  if (runs == 2) return interleave_runs<2>(from, apart, count, to);
+  if (runs == 3) return interleave_runs<3>(from, apart, count, to);
+  interleave_runs<4>(from, apart, count, to);
 }
 
 template <typename To, typename From>
@@ -84,7 +102,25 @@ void for_each_row(std::span<const View> views, const std::function<void(const Ro
   }
 }
 
+bool interleaves(const Layout& from, const Layout& to) {
+  const Axes order = to.order();
+  if (order.size() < 2) return false;
+  const int across = order.back();
+  const int along = order[order.size() - 2];
+  const std::int64_t runs = to.shape[across];
+  return runs >= 2 && runs <= 4 && to.strides[across] == 1 && to.strides[along] == runs && from.strides[along] == 1 &&
+         to.shape[along] >= kShortRow;
+}
+
 void copy(const View& from, const View& to) {
+  if (to.dtype == DType::f32 && interleaves(from.layout, to.layout)) {
+    const Slice first_run{to.layout.order().back()};
+    return for_each_row(
+        std::array{to.with(to.layout.sliced(first_run, 1)), from.with(from.layout.sliced(first_run, 1))},
+        [&](const Row* rows, std::int64_t count) {
+          interleave(rows, count, to.shape()[first_run.axis], from.layout.strides[first_run.axis]);
+        });
+  }
   const std::size_t size = size_of(to.dtype);
   for_each_row(std::array{to, from}, size == 1   ? copy_row<1>
                                      : size == 2 ? copy_row<2>

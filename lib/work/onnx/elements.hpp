@@ -34,6 +34,9 @@ void for_each_row(std::span<const View> views, const std::function<void(const Ro
 /// Between views of one shape and element size.
 void copy(const View& from, const View& to);
 
+/// Whether a copy weaves a few runs into one, as channel shuffles and colour planes do. `copy` is quick at that in f32.
+bool interleaves(const Layout& from, const Layout& to);
+
 /// Arithmetic is done in float, double, int64_t or uint64_t, so that each loop is compiled for few types.
 template <typename Number>
 void load(const Row& row, std::int64_t count, Number* numbers);
