@@ -16,8 +16,8 @@ std::optional<RooflineTimes> roofline_times(const Roofline& roofline, const Work
   const auto peak = roofline.peak.find(precision);
   if (!work.demand || peak == roofline.peak.end()) return std::nullopt;
   const Demand& demand = *work.demand;
-  // Demands are counted in f32, and narrower values take less room.
-  const double narrowing = std::min(1.0, element_size(precision) / 4.0);
+  // Demands are counted in the data's own type, and narrower values take less room.
+  const double narrowing = static_cast<double>(element_size(precision)) / element_size(work.precision);
   RooflineTimes times{.compute = demand.operations / peak->second,
                       .memory = demand.memory_bytes * narrowing / roofline.bandwidth,
                       .launch = roofline.launch * demand.launches};

@@ -32,7 +32,7 @@ class Finder {
   void find() {
     for (Backend* backend : inputs_.references) {
       const bool verifiable = job_.command() == nullptr && found_.reference == nullptr;
-      if (verifiable && backend->supports(job_.work, Precision::f32, inputs_.cores).ok()) found_.reference = backend;
+      if (verifiable && backend->supports(job_.work, job_.work.precision, inputs_.cores).ok()) found_.reference = backend;
     }
     // OpenCL on the CPU comes last, since it is wanted only where it is named or nothing else will do.
     for (const bool last_resort : {false, true}) {
@@ -112,20 +112,20 @@ class Finder {
 
   /// Adds a candidate for each precision that is allowed and supported. Returns the obstacle, for where none is.
   std::string try_precisions(Candidate candidate, std::vector<Candidate>& supported) const {
-    // Pixel results are the same in any precision that a job allows.
-    const bool own = job_.precisions.empty() || job_.work.kind() == Kind::pixel;
-    const std::vector<Precision> allowed = own ? std::vector{Precision::f32} : job_.precisions;
+    const std::vector<Precision>& native = candidate.backend->describe().precisions;
     std::string obstacle;
-    for (const Precision precision : allowed) {
+    for (const Precision precision : job_.precisions) {
+      // Narrowing that the device only emulates cannot be the cheapest.
+      if (job_.auto_precision && precision > std::max(job_.work.precision, Precision::f32) && std::ranges::count(native, precision) == 0) continue;
       candidate.precision = precision;
       candidate.support = candidate.backend->supports(job_.work, precision, inputs_.cores);
       candidate.verified = found_.reference != nullptr && (candidate.backend != found_.reference ||
-                                                           precision != Precision::f32 || candidate.support.batch > 1);
+                                                           precision != job_.work.precision || candidate.support.batch > 1);
       if (candidate.support.ok()) supported.push_back(candidate);
       if (obstacle.empty()) obstacle = join(candidate.support.obstacles, "; ");
     }
     if (!supported.empty() || job_.work.kind() == Kind::pixel) return obstacle;
-    for (const Precision other : candidate.backend->describe().precisions) {
+    for (const Precision other : native) {
       if (other == Precision::i8 || other == Precision::f64 ||
           !candidate.backend->supports(job_.work, other, inputs_.cores).ok())
         continue;

@@ -120,7 +120,7 @@ bool Runner::ChunkRun::sampled(std::size_t position) const {
       (task_.sampling.last && position + 1 == results_.size()))
     return true;
   // Narrow arithmetic can overflow on any item, sampled or not.
-  return candidate_.precision > Precision::f32 && !std::ranges::all_of(results_[position].tensors, is_finite);
+  return candidate_.precision > job_.work.precision && !std::ranges::all_of(results_[position].tensors, is_finite);
 }
 
 bool Runner::ChunkRun::verify() {

@@ -5,6 +5,7 @@ namespace triroute::exec {
 Verifier::Verifier(const Job& job, Backend& reference, ProgramOptions options)
     : job_(job), reference_(reference), options_(std::move(options)) {
   options_.one_at_a_time = true;
+  options_.precision = job.work.precision;
 }
 
 std::unique_ptr<Lane> Verifier::borrow_lane() {

@@ -94,16 +94,16 @@ void read_precision(const Node& node, Job& job) {
     job.precisions.push_back(parse_keyword<Precision>(word).value_or(Precision::f32));
   }
   if (job.precisions.empty()) node.fail("the list is empty; name a precision such as \"f32\", or leave the key out");
-  if (job.auto_precision) job.precisions = {Precision::f32, Precision::tf32, Precision::bf16, Precision::f16};
+  if (job.auto_precision) job.precisions = {Precision::f64, Precision::f32, Precision::tf32, Precision::bf16, Precision::f16};
   std::ranges::sort(job.precisions);
   job.precisions.erase(std::ranges::unique(job.precisions).begin(), job.precisions.end());
-  if (job.precisions.back() > Precision::f32 && job.work.kind() != Kind::pixel) job.tolerance.relative = 1e-2;
+  
 }
 
 void read_checking(const Node& node, Job& job) {
   if (const auto* pixel = std::get_if<PixelWork>(&job.work.action)) job.tolerance.image = yields_image(*pixel);
   if (const auto precision = node.find("precision")) read_precision(*precision, job);
-  if (const auto tolerance = node.find("tolerance")) job.tolerance.relative = tolerance->number(0);
+  if (const auto tolerance = node.find("tolerance")) job.stated_tolerance = tolerance->number(0);
   if (const auto atol = node.find("atol")) job.tolerance.absolute = atol->number(0);
   if (const auto expect = node.find("expect"))
     job.expect = {expect->pattern(kInResultPaths), expect->place(), node.document().folder};
@@ -164,14 +164,16 @@ int JobIds::require(const std::string& id, const std::string& place) const {
 }
 
 std::vector<std::string_view> job_keys(Kind kind) {
-  std::vector<std::string_view> keys{"id",       "kind",    "inputs",  "after",   "devices",
+  std::vector<std::string_view> keys{"id", "kind", "after",   "devices",
                                      "fallback", "timeout", "retries", "estimate"};
   const auto add = [&](std::span<const std::string_view> more) { keys.insert(keys.end(), more.begin(), more.end()); };
   add(work_keys(kind));
+  if (kind != Kind::matmul) add(keywords("inputs"));
   if (kind == Kind::abstract) add(keywords("count"));
   if (kind != Kind::abstract) add(keywords("output", "expect", "verify", "tolerance", "atol"));
   if (kind != Kind::command) add(keywords("precision"));
   if (kind == Kind::command) add(keywords("operands", "header"));
+  if (kind == Kind::matmul) add(keywords("operands"));
   if (kind == Kind::infer) add(keywords("operands", "top_k", "labels", "truth", "min_accuracy"));
   return keys;
 }
@@ -184,6 +186,10 @@ Job read_job(const Node& node, const JobIds& ids) {
           .operands = read_operands(node, ids),
           .ranking = read_ranking(node)};
   job.work.job = node["id"].text();
+  if (job.work.kind() == Kind::matmul) {
+    node["operands"].allow_keys({"a", "b", "c"});
+    for (const char* required : {"a", "b"}) node["operands"][required];
+  }
   if (const auto after = node.find("after")) {
     for (const Node& id : after->one_or_many()) job.after.push_back(ids.require(id.text(), id.place()));
   }

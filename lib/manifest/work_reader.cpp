@@ -10,6 +10,7 @@ namespace {
 
 constexpr auto kCommandKeys = keywords("argv", "env", "cwd", "cores", "parallel", "batch", "uses", "check");
 constexpr auto kInferKeys = keywords("model", "sha256", "outputs");
+constexpr auto kMatmulKeys = keywords("transpose_a", "transpose_b");
 
 constexpr std::array kOfOneItem{Placeholder::input, Placeholder::meta, Placeholder::stem, Placeholder::name,
                                 Placeholder::path};
@@ -78,6 +79,11 @@ InferWork read_infer(const Node& job) {
   return infer;
 }
 
+MatmulWork read_matmul(const Node& job) {
+  const auto is_set = [&](std::string_view key) { return job.find(key) && job[key].boolean(); };
+  return {.transpose_a = is_set("transpose_a"), .transpose_b = is_set("transpose_b")};
+}
+
 }  // namespace
 
 std::span<const std::string_view> work_keys(Kind kind) {
@@ -88,7 +94,8 @@ std::span<const std::string_view> work_keys(Kind kind) {
       return kPixelKeys;
     case Kind::infer:
       return kInferKeys;
-    case Kind::abstract:
+    case Kind::matmul: return kMatmulKeys;
+case Kind::abstract:
       break;
   }
   return {};
@@ -100,6 +107,7 @@ Work read_work(const Node& job) {
   if (kind == Kind::command) work.action = read_command(job);
   if (kind == Kind::pixel) work.action = read_pixel_work(job);
   if (kind == Kind::infer) work.action = read_infer(job);
+  if (kind == Kind::matmul) work.action = read_matmul(job);
   std::vector<std::string_view> keys{"kind"};
   keys.insert(keys.end(), work_keys(kind).begin(), work_keys(kind).end());
   work.definition = job.canonical(keys);

@@ -136,7 +136,7 @@ exec::Layout lay_out(const Batch& batch) {
          .allowed = candidate.allowed,
          .fallback = candidate.fallback,
          .on_probation =
-             batch.jobs[candidate.job].auto_precision && candidate.precision > Precision::f32 && candidate.verified});
+             batch.jobs[candidate.job].auto_precision && candidate.precision > batch.jobs[candidate.job].work.precision && candidate.verified});
   }
   return layout;
 }

@@ -139,11 +139,11 @@ void check_job(const Job& job, std::span<const Job> jobs) {
 }
 
 void check_result_types(const Job& job) {
-  if (!job.work.demand || !job.output || job.work.kind() != Kind::infer) return;
+  if (!job.work.demand || !job.output || job.work.kind() == Kind::pixel) return;
   const FileFormat format = format_of(job.output->pattern.text());
   for (const TensorType& type : job.work.demand->results) {
     if (type.dtype == DType::u8 || (format != FileFormat::png && format != FileFormat::jpeg)) continue;
-    throw Invalid("{}: the model gives {}, which is not an 8-bit image; write it as .npy", job.output->place,
+    throw Invalid("{}: the job gives {}, which is not an 8-bit image; write it as .npy", job.output->place,
                   to_string(type));
   }
 }

@@ -28,6 +28,15 @@ std::pair<std::int64_t, double> typical_file(const FileList& files) {
   return {sample[sample.size() / 2], bytes / sample.size()};
 }
 
+/// The list becomes the precisions that routes may use, given the data's own; narrowing loosens the default tolerance.
+void settle_precisions(Job& job) {
+  const Precision own = job.work.precision;
+  // Pixels and integer products come out the same in any precision.
+  if (job.precisions.empty() || job.work.kind() == Kind::pixel || own == Precision::i8) job.precisions = {own};
+  if (job.auto_precision) std::erase_if(job.precisions, [&](Precision precision) { return precision < own; });
+  job.tolerance.relative = job.stated_tolerance.value_or(job.precisions.back() > own ? 1e-2 : 1e-4);
+}
+
 class Opener {
  public:
   Opener(Manifest& manifest, WatchedFiles& files, std::vector<std::string>& warnings)
@@ -46,6 +55,7 @@ class Opener {
       for (Operand& operand : job.operands) resolve_output(job, operand);
       check_job(job, jobs_);
       find_demand(job);
+      settle_precisions(job);
       read_ranking_files(job);
       watch_expected(job);
       job.signature = signature_of(job);
@@ -108,6 +118,10 @@ class Opener {
       throw Invalid(
           "{}: it has {}, but \"{}\" has {}; operands are paired item by item, so give them as many, or one to share",
           operand.place, counted(count, "item"), longest.name, with_commas(job.work.items));
+    }
+    if (auto* matmul = std::get_if<MatmulWork>(&job.work.action)) {
+      matmul->shared_a = job.operands[0].shared;
+      matmul->shared_b = job.operands[1].shared;
     }
     total_items_ += job.work.items;
     if (total_items_ > kMostItems)
@@ -188,7 +202,7 @@ class Opener {
     }
     if (manifest_.targets.max_failed > 0) return std::nullopt;
     throw Invalid(
-        R"({}: {} is not a .npy file; a model takes arrays, so pass images through a pixel job that ends in "tensor")",
+        R"({}: {} is not a .npy file; this job takes arrays, so pass images through a pixel job that ends in "tensor")",
         operand.place, files->path(typical_file(*files).first));
   }
 
@@ -199,7 +213,7 @@ class Opener {
       if (!type) return;
       types.push_back(*type);
     }
-    // Where items may differ, a misfit is that item's failure. A model's is reported now if it would sink the run
+    // Where items may differ, a misfit is that item's failure. An array's is reported now if it would sink the run
     // anyway.
     const bool all_alike = job.naming->files() == nullptr;
     const auto* pixel = std::get_if<PixelWork>(&job.work.action);
@@ -207,8 +221,12 @@ class Opener {
     try {
       if (pixel != nullptr) job.work.demand = demand_of(*pixel, types.front());
       if (infer != nullptr) job.work.demand = demand_of(*infer, types);
+      if (const auto* matmul = std::get_if<MatmulWork>(&job.work.action)) {
+        job.work.demand = demand_of(*matmul, types);
+        job.work.precision = product_of(*matmul, types).precision;
+      }
     } catch (const Failure& failure) {
-      const bool certain = all_alike || (infer != nullptr && manifest_.targets.max_failed == 0);
+      const bool certain = all_alike || (pixel == nullptr && manifest_.targets.max_failed == 0);
       if (failure.verdict() != Verdict::refused && certain)
         throw Invalid("{}: {}", job.operands.size() == 1 ? job.operands.front().place : job.place, failure.what());
       if (failure.verdict() != Verdict::refused) return;
@@ -250,6 +268,7 @@ class Opener {
       } else {
         facts += fmt::format(" {}", operand.spec.index());
       }
+      facts += operand.shared ? " shared" : "";
     }
     for (const auto& path : {job.output, job.expect})
       facts += path ? fmt::format(" {} {}", static_cast<int>(format_of(path->pattern.text())), path->per_item()) : " -";

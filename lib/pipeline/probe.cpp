@@ -25,10 +25,10 @@ ProbeReport describe(Platform& platform, bool measure) {
   return report;
 }
 
-ProbeReport::Subject examine(const Platform& platform, const Work& work, std::vector<Precision> precisions) {
+ProbeReport::Subject examine(const Platform& platform, const Work& work, const std::vector<Precision>& precisions) {
   ProbeReport::Subject subject{.name = work.job};
   if (const auto* infer = std::get_if<InferWork>(&work.action)) subject.model_sha256 = infer->sha256;
-  if (precisions.empty()) precisions = {Precision::f32};
+  
   for (const Backend* backend : platform.backends) {
     const auto runs_in = [&](Precision precision) { return backend->supports(work, precision, platform.cores).ok(); };
     subject.abilities.push_back({backend->describe().device.id, backend->describe().runtime,
@@ -58,7 +58,7 @@ ProbeReport probe(const Options& options) {
   if (is_model) load_infer_work(std::get<InferWork>(model.action), "probe");
   const std::unique_ptr<Platform> platform = open_platform(options, nullptr, /*refresh=*/true);
   ProbeReport report = describe(*platform, options.measure);
-  if (is_model) report.subjects.push_back(examine(*platform, model, {}));
+  if (is_model) report.subjects.push_back(examine(*platform, model, {model.precision}));
   return report;
 }
 

@@ -71,7 +71,8 @@ struct Job {
   std::optional<ResultPath> expect;
   std::optional<std::string> header;
   Ranking ranking;
-  Tolerance tolerance;
+  std::optional<double> stated_tolerance;
+  Tolerance tolerance;  ///< its relative part is set when the job is opened
   Verify verify = Verify::sample;
 
   std::optional<Placed<Quantity>> timeout;

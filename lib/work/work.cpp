@@ -15,6 +15,7 @@ std::uint64_t work_hash(const Work& work) {
 std::vector<std::string> operation_names(const Work& work) {
   if (const auto* pixel = std::get_if<PixelWork>(&work.action)) return operation_names(*pixel);
   if (const auto* infer = std::get_if<InferWork>(&work.action)) return operation_names(*infer->model);
+  if (work.kind() == Kind::matmul) return {"matmul"};
   return {};
 }
 

@@ -7,20 +7,21 @@
 
 #include "work/command.hpp"
 #include "work/infer.hpp"
+#include "work/matmul.hpp"
 #include "work/pixel.hpp"
 
 namespace triroute {
 
 struct AbstractWork {};
 
-enum class Kind { command, pixel, infer, abstract };
+enum class Kind { command, pixel, infer, matmul, abstract };
 template <>
-inline constexpr auto kKeywords<Kind> = keywords("command", "pixel", "infer", "abstract");
+inline constexpr auto kKeywords<Kind> = keywords("command", "pixel", "infer", "matmul", "abstract");
 
 /// What is done to each item of a job: all that a back end needs to know of it.
 struct Work {
   std::string job;  ///< the job's id
-  std::variant<CommandWork, PixelWork, InferWork, AbstractWork> action;
+  std::variant<CommandWork, PixelWork, InferWork, MatmulWork, AbstractWork> action;
   /// The keys of the job that say what `action` is, as canonical JSON with variables filled in.
   /// `read_work` turns it back into `action`, which is how work reaches another process.
   std::string definition;
@@ -29,6 +30,9 @@ struct Work {
   std::int64_t items = 1;
   std::optional<Demand> demand;    ///< of that item
   std::optional<double> estimate;  ///< the user's guess at an item's time, in the machine's unit
+
+  /// The arithmetic that narrows nothing. A model keeps the types that it states, and that is called f32.
+  Precision precision = Precision::f32;
 
   Kind kind() const { return static_cast<Kind>(action.index()); }
   /// Of the typical item; 0 where it is not known.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/onednn/matmul/matmul_program.hpp"
 #include "backends/onednn/probing.hpp"
 #include "backends/onednn/program.hpp"
 #include "backends/onednn/sizing.hpp"
@@ -42,8 +43,9 @@ class OneDnnBackend : public Backend {
   const Description& describe() const override { return description_; }
 
   Support supports(const Work& work, Precision precision, int cores) const override {
+    if (work.kind() == Kind::matmul) return matmul_support(work, precision, cores);
     const auto* infer = std::get_if<InferWork>(&work.action);
-    if (infer == nullptr) return {{fmt::format("{}: oneDNN runs only models", name_of(work.kind()))}};
+    if (infer == nullptr) return {{fmt::format("{}: oneDNN runs only models and products", name_of(work.kind()))}};
     const nn::Translation translation = nn::translate_typical(*infer, work.typical_input);
     Support support{nn::explain(*infer->model, translation.obstacles)};
     if (std::count(description_.precisions.begin(), description_.precisions.end(), precision) == 0) {
@@ -60,11 +62,15 @@ class OneDnnBackend : public Backend {
   }
 
   Prepared prepare(const Work& work, const ProgramOptions& options) override {
+    if (work.kind() == Kind::matmul) return {make_matmul_program(work, options, store_)};
     return {make_program(std::get<InferWork>(work.action), options, items_per_lane(work), store_)};
   }
 
   std::vector<SupportEntry> support_list(const Work* work) const override {
     if (work == nullptr) return primitive_support();
+    if (work->kind() == Kind::matmul) {
+      return {{"matmul", std::string(name_of(work->precision)), matmul_support(*work, work->precision, 1).implementation}};
+    }
     if (work->kind() != Kind::infer) return {};
     return model_support(*work, description_.precisions, store_);
   }

@@ -12,7 +12,7 @@ namespace {
 
 std::vector<Precision> precisions_of(const MachineDevice& device) {
   if (!device.precisions.empty()) return device.precisions;
-  if (!device.datasheet) return {Precision::f64, Precision::f32, Precision::tf32, Precision::bf16, Precision::f16};
+  if (!device.datasheet) return {Precision::f64, Precision::f32, Precision::tf32, Precision::bf16, Precision::f16, Precision::i8};
   std::vector<Precision> precisions;
   for (const auto& peak : device.datasheet->peak) precisions.push_back(peak.first);
   return precisions;
@@ -51,7 +51,7 @@ class SimBackend final : public Backend {
           fmt::format("the command needs {}, and it has {}", counted(support.cores_per_lane, "core"), device_.slots));
     }
     if (support.ok() && work.kind() != Kind::abstract && computer_for(work) == nullptr) {
-      support.obstacles = computers_.back()->supports(work, Precision::f32, 1).obstacles;
+      support.obstacles = computers_.back()->supports(work, work.precision, 1).obstacles;
     }
     return support;
   }
@@ -67,7 +67,7 @@ class SimBackend final : public Backend {
     std::unique_ptr<Program> computing;
     if (Backend* computer = computer_for(work)) {
       ProgramOptions real = options;
-      real.precision = Precision::f32;
+      real.precision = work.precision;
       real.threads = 1;
       real.item_timeout = 0;
       computing = computer->prepare(work, real).program;
@@ -94,7 +94,7 @@ class SimBackend final : public Backend {
 
   Backend* computer_for(const Work& work) const {
     const auto found = std::ranges::find_if(
-        computers_, [&](Backend* computer) { return computer->supports(work, Precision::f32, INT32_MAX).ok(); });
+        computers_, [&](Backend* computer) { return computer->supports(work, work.precision, INT32_MAX).ok(); });
     return found == computers_.end() ? nullptr : *found;
   }
 
