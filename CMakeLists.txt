@@ -33,3 +33,8 @@ if(TRIROUTE_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+# A peer for scripts/bench.
+find_package(dnnl CONFIG REQUIRED)
+add_executable(bare_matmul EXCLUDE_FROM_ALL tests/peers/bare_matmul.cpp)
+target_link_libraries(bare_matmul PRIVATE triroute_backends_onednn DNNL::dnnl)

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "pipeline/commands.hpp"
+#include "pipeline/run.hpp"
 
 namespace triroute {
 namespace {
@@ -45,7 +46,9 @@ void add_planning_options(CLI::App& app, Options& options) {
   add_repeated(app, "--pin", "JOB=SELECTOR", options.overrides.pins, "Replace a job's devices; * is every job");
   const auto set_effort = [&options](const std::string& word) {
     const auto effort = parse_keyword<plan::Effort>(word);
-    if (!effort) throw Invalid("--effort: unknown value \"{}\"; {}", word, suggest(word, kKeywords<plan::Effort>));
+    if (!effort)
+      throw CLI::ValidationError("--effort",
+                                 fmt::format("unknown value \"{}\"; {}", word, suggest(word, kKeywords<plan::Effort>)));
     options.effort = *effort;
   };
   app.add_option_function<std::string>("--effort", set_effort, "The planner's search: quick, normal (default) or best")
@@ -75,6 +78,13 @@ Options parse_run_arguments(std::vector<std::string> arguments) {
 
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& summary, const std::string& example) {
   return *app.add_subcommand(name, summary)->footer("Example: triroute " + name + example);
+}
+
+/// Where a run was to write, from a command line that failed to parse.
+Options as_far_as_given(const CLI::App& run) {
+  Options options{.manifest = run["manifest"]->results().front()};
+  if (run.count("--out") > 0) options.out = run["--out"]->results().back();
+  return options;
 }
 
 std::string usage_advice(const CLI::App& app, const CLI::ParseError& error, std::span<char*> arguments) {
@@ -137,6 +147,7 @@ int run_command_line(int argc, char** argv, double started) {
   } catch (const CLI::Success& help_or_version) {
     return app.exit(help_or_version);
   } catch (const CLI::ParseError& error) {
+    if (run && run.count("manifest") > 0) withdraw_reports(as_far_as_given(run));
     return report_failure(Verdict::invalid, usage_advice(app, error, arguments), json);
   } catch (const Failure& failure) {
     return report_failure(failure.verdict(), failure.what(), json);

@@ -67,12 +67,12 @@ std::string format_rounded(double value, std::string_view unit_name, double (*ro
   int digits = 6;
   if (const Unit* given = find_unit(unit_name); given != nullptr && value != 0) {
     const double in_base = value * given->scale;
-    const Unit* best = nullptr;
+    const auto is_shown = [&](const Unit& unit) { return unit.base == given->base && unit.shown; };
+    const Unit* best = &*std::ranges::find_if(kUnits, is_shown);
     for (const Unit& unit : kUnits) {
-      if (unit.base != given->base || !unit.shown) continue;
-      if (best != nullptr) digits = 3;
-      if (best == nullptr || std::abs(in_base) >= unit.scale) best = &unit;
+      if (is_shown(unit) && std::abs(in_base) >= unit.scale) best = &unit;
     }
+    if (std::ranges::count_if(kUnits, is_shown) > 1) digits = 3;
     value = in_base / best->scale;
     unit_name = best->name;
   }

@@ -46,6 +46,8 @@ struct ChunkResult {
   double one_off_time = 0;
   /// Items whose shape kept them out of a shared launch.
   std::int64_t divergent = 0;
+  /// In place of throwing, where the device failed only after the time in `spans`.
+  std::string device_failure;
   /// Set by a back end that knows what the chunk cost.
   std::optional<double> energy;
 };
@@ -82,6 +84,8 @@ struct Support {
   int cores_per_lane = 1;  ///< the slots that one running lane takes: on the CPU, cores
   int max_lanes = 0;       ///< 0: as many as there are slots
   std::int64_t batch = 1;  ///< items that run best together; above 1, results are checked against the reference
+
+  bool other_kind = false;  ///< the obstacle is only that this runtime is for other kinds of work
 
   bool ok() const { return obstacles.empty(); }
 };

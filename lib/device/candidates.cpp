@@ -7,6 +7,8 @@
 namespace triroute {
 namespace {
 
+using Cause = Exclusion::Cause;
+
 bool is_accelerator_name(std::string_view word) {
   return (word.starts_with("gpu") || word.starts_with("npu")) &&
          word.find_first_not_of("0123456789", 3) == std::string_view::npos;
@@ -19,7 +21,7 @@ bool any_selects(std::span<const Selector> selectors, const Device& device, std:
 
 std::string listed(std::span<const Selector> selectors) {
   std::vector<std::string> words;
-  for (const Selector& selector : selectors) words.push_back(selector.value);
+  std::ranges::transform(selectors, std::back_inserter(words), &Selector::value);
   return join(words);
 }
 
@@ -32,7 +34,8 @@ class Finder {
   void find() {
     for (Backend* backend : inputs_.references) {
       const bool verifiable = job_.command() == nullptr && found_.reference == nullptr;
-      if (verifiable && backend->supports(job_.work, job_.work.precision, inputs_.cores).ok()) found_.reference = backend;
+      if (verifiable && backend->supports(job_.work, job_.work.precision, inputs_.cores).ok())
+        found_.reference = backend;
     }
     // OpenCL on the CPU comes last, since it is wanted only where it is named or nothing else will do.
     for (const bool last_resort : {false, true}) {
@@ -69,8 +72,8 @@ class Finder {
     const Description& description = backend.describe();
     const int device =
         std::ranges::find(routing_.devices, description.device.id, &Device::id) - routing_.devices.begin();
-    const auto exclude = [&](std::string reason, bool unsupported) {
-      found_.exclusions.push_back({device, description.runtime, std::move(reason), unsupported});
+    const auto exclude = [&](std::string reason, Cause cause) {
+      found_.exclusions.push_back({device, description.runtime, std::move(reason), cause});
     };
     const bool uses = job_.command() != nullptr && job_.command()->uses;
     bool holds_named = false;
@@ -83,17 +86,20 @@ class Finder {
                         (holds_named && description.device.device_class == DeviceClass::cpu);
     candidate.fallback = any_selects(job_.fallback, description.device, description.runtime);
     if (!candidate.allowed && !candidate.fallback)
-      return exclude(fmt::format("the job is confined to {}", listed(job_.devices)), false);
-    if (last_resort && has_allowed() && !names_opencl(description.device)) {
-      return exclude("OpenCL on the CPU is used only where it is selected", false);
-    }
+      return exclude("the job is confined to " + listed(job_.devices), Cause::not_allowed);
     std::vector<Candidate> supported;
-    if (std::string obstacle = try_precisions(candidate, supported); supported.empty())
-      return exclude(std::move(obstacle), true);
-    if (!inputs_.bars[device].empty()) return exclude(inputs_.bars[device], true);
-    if (holds.empty())
-      return exclude(fmt::format("the command uses a {0}, and there is no {0} to use", name_of(*job_.command()->uses)),
-                     true);
+    std::string obstacle = try_precisions(candidate, supported);
+    if (!supported.empty()) obstacle = inputs_.bars[device];
+    if (obstacle.empty() && holds.empty())
+      obstacle = fmt::format("the command uses a {0}, and there is no {0} to use", name_of(*job_.command()->uses));
+    if (!obstacle.empty()) {
+      return exclude(obstacle, !candidate.allowed             ? Cause::not_allowed
+                               : candidate.support.other_kind ? Cause::other_kind
+                                                              : Cause::unsupported);
+    }
+    if (last_resort && has_allowed() && !names_opencl(description.device)) {
+      return exclude("OpenCL on the CPU is used only where it is selected", Cause::not_allowed);
+    }
     for (Candidate& each : supported) {
       for (const int held : holds) {
         each.holds = held;
@@ -111,16 +117,19 @@ class Finder {
   }
 
   /// Adds a candidate for each precision that is allowed and supported. Returns the obstacle, for where none is.
-  std::string try_precisions(Candidate candidate, std::vector<Candidate>& supported) const {
+  std::string try_precisions(Candidate& candidate, std::vector<Candidate>& supported) const {
     const std::vector<Precision>& native = candidate.backend->describe().precisions;
     std::string obstacle;
     for (const Precision precision : job_.precisions) {
       // Narrowing that the device only emulates cannot be the cheapest.
-      if (job_.auto_precision && precision > std::max(job_.work.precision, Precision::f32) && std::ranges::count(native, precision) == 0) continue;
+      if (job_.auto_precision && precision > std::max(job_.work.precision, Precision::f32) &&
+          std::ranges::count(native, precision) == 0)
+        continue;
       candidate.precision = precision;
       candidate.support = candidate.backend->supports(job_.work, precision, inputs_.cores);
-      candidate.verified = found_.reference != nullptr && (candidate.backend != found_.reference ||
-                                                           precision != job_.work.precision || candidate.support.batch > 1);
+      candidate.verified =
+          found_.reference != nullptr &&
+          (candidate.backend != found_.reference || precision != job_.work.precision || candidate.support.batch > 1);
       if (candidate.support.ok()) supported.push_back(candidate);
       if (obstacle.empty()) obstacle = join(candidate.support.obstacles, "; ");
     }
@@ -135,9 +144,11 @@ class Finder {
   }
 
   std::string why_nowhere() const {
+    Cause telling = Cause::not_allowed;
+    for (const Exclusion& exclusion : found_.exclusions) telling = std::max(telling, exclusion.cause);
     std::vector<std::string> reasons;
     for (const Exclusion& exclusion : found_.exclusions) {
-      if (!exclusion.unsupported) continue;
+      if (exclusion.cause != telling || telling == Cause::not_allowed) continue;
       reasons.push_back(
           fmt::format("{}/{}: {}", routing_.devices[exclusion.device].id, exclusion.runtime, exclusion.reason));
     }

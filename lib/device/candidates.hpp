@@ -30,7 +30,7 @@ struct Exclusion {
   int device = 0;
   std::string runtime;
   std::string reason;
-  bool unsupported = false;  ///< as opposed to not allowed
+  enum class Cause { not_allowed, other_kind, unsupported } cause = Cause::not_allowed;
 };
 
 struct JobRouting {

@@ -30,7 +30,8 @@ std::vector<DevicePower> modelled_power(std::span<const Device> devices, const M
     const Power& stated = entry->second.value;
     power.basis = EnergyBasis::modelled;
     power.idle = stated.idle;
-    power.per_slot = (stated.active - stated.idle) / std::max(device.slots, power.always_on ? all_cores : 1);
+    power.most = stated.active - stated.idle;
+    power.per_slot = *power.most / (power.always_on ? all_cores : device.slots);
   }
   return powers;
 }
@@ -84,8 +85,9 @@ EnergyAccount account_energy(std::span<const DevicePower> power, std::span<const
   for (int device = 0; device < std::ssize(power); ++device) {
     if (!power[device].counted || !(power[device].always_on || above_idle[device])) continue;
     DeviceEnergy& entry = account.devices.emplace_back(DeviceEnergy{device, power[device].basis});
-    if (entry.basis != EnergyBasis::unavailable)
-      entry.value = power[device].idle * time + above_idle[device].value_or(0);
+    double work = above_idle[device].value_or(0);
+    if (power[device].most) work = std::min(work, *power[device].most * time);
+    if (entry.basis != EnergyBasis::unavailable) entry.value = power[device].idle * time + work;
     account.total = account.total && entry.value ? std::optional(*account.total + *entry.value) : std::nullopt;
     account.basis = account.total ? entry.basis : EnergyBasis::unavailable;
   }

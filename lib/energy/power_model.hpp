@@ -18,12 +18,13 @@ inline constexpr auto kKeywords<EnergyBasis> = keywords("unavailable", "modelled
 struct DevicePower {
   EnergyBasis basis = EnergyBasis::unavailable;
   double idle = 0;
-  double per_slot = 0;     ///< above idle, for each slot that is busy
-  bool always_on = false;  ///< counted even where it gets no work
-  bool counted = true;     ///< `energy_devices` does not leave it out
+  double per_slot = 0;         ///< above idle, for each slot that is busy
+  std::optional<double> most;  ///< above idle, however many lanes compete for it
+  bool always_on = false;      ///< counted even where it gets no work
+  bool counted = true;         ///< `energy_devices` does not leave it out
 };
 
-/// `all_cores` are those that the CPU's active power stands for, however few of them the run is given.
+/// `all_cores` are those that the CPU's active power stands for, however many the run is told to use.
 std::vector<DevicePower> modelled_power(std::span<const Device> devices, const Manifest& manifest, int all_cores);
 std::vector<DevicePower> simulated_power(std::span<const Device> devices, const Machine& machine,
                                          const Targets& targets);

@@ -99,6 +99,7 @@ void Runner::ChunkRun::run_lane(const std::vector<std::size_t>& positions) {
   const double duration = timeline_.close(result.spans, Phase::compute);
   outcome_.one_off += std::min(result.one_off_time, duration);
   outcome_.energy += result.energy.value_or(0);
+  if (!result.device_failure.empty()) throw Error("{}", result.device_failure);
   outcome_.tally.divergent += result.divergent;
 
   // Work in this process cannot be cut short, so its timeout is judged afterwards.

@@ -158,10 +158,13 @@ void Executor::stop(std::string cause) {
 std::vector<Task> Executor::advance(double now) {
   now_ = std::max(now_, now);
   timer_.reset();
-  if (layout_.time_limit && now_ >= *layout_.time_limit && in_flight_ > std::ssize(outbox_)) {
+  const auto is_unbounded = [&](const Flight& flight) {
+    return flight.active && flight.route >= 0 &&
+           !layout_.jobs[layout_.candidates[routes_[flight.route].candidate].job].has_timeout;
+  };
+  if (layout_.time_limit && now_ >= *layout_.time_limit && std::ranges::any_of(flights_, is_unbounded)) {
     stop(
-        "the run was stopped at ten times its deadline, or 60 s if that is later; give its jobs a \"timeout\" to lift "
-        "this limit");
+        R"(the run was stopped at ten times its deadline, or 60 s if that is later, with a job at work that has no "timeout")");
   }
   if (stopped()) {
     in_flight_ -= static_cast<int>(std::exchange(outbox_, {}).size());

@@ -85,11 +85,12 @@ std::string Expectation::compare_file(const std::string& path, std::int64_t inde
 
 std::string Expectation::compare_tensor(const Tensor& found, Tensor wanted) const {
   // A batch axis of one, or a channel axis of one, comes and goes with the tool that saved the file.
-  const auto essential = [](Shape shape) {
-    std::erase(shape, 1);
-    return shape;
+  const auto adds_an_axis = [](const Shape& longer, const Shape& shorter) {
+    return longer.size() == shorter.size() + 1 &&
+           ((longer.front() == 1 && std::ranges::equal(std::span(longer).subspan(1), shorter)) ||
+            (longer.back() == 1 && std::ranges::equal(std::span(longer).first(shorter.size()), shorter)));
   };
-  if (essential(found.shape) == essential(wanted.shape)) wanted.shape = found.shape;
+  if (adds_an_axis(wanted.shape, found.shape) || adds_an_axis(found.shape, wanted.shape)) wanted.shape = found.shape;
   return difference(found, wanted, job_.tolerance);
 }
 

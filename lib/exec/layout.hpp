@@ -25,6 +25,7 @@ struct Layout {
     bool command = false;    ///< has side effects, and its chunks are exactly its batches
     int max_lanes = 0;       ///< 0: no limit
     std::vector<plan::Edge> needs;
+    bool has_timeout = false;
   };
 
   struct Candidate {
@@ -45,7 +46,7 @@ struct Layout {
   std::vector<Candidate> candidates;
   std::int64_t max_failed = 0;
   double stream_bytes = 0;           ///< that may wait in memory between two jobs
-  std::optional<double> time_limit;  ///< the run is stopped then
+  std::optional<double> time_limit;  ///< after this, a job at work with no timeout of its own stops the run
 };
 
 struct Schedule {

@@ -156,8 +156,8 @@ RunRecord run_in_virtual_time(Run run) {
     if (executor.stopped() || std::isinf(next)) break;
     now = next;
     while (!completions.empty() && completions.begin()->first == now) {
-      auto [task, outcome] = std::move(completions.extract(completions.begin()).mapped());
-      session.finished(task, std::move(outcome));
+      session.finished(completions.begin()->second.first, completions.begin()->second.second);
+      completions.erase(completions.begin());
     }
     session.show_progress(now);
   }

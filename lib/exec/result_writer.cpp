@@ -29,6 +29,7 @@ std::string stacked_header(TensorType row, std::int64_t rows) {
 std::vector<TensorSelection> tensor_selections(const Job& job, const ResultPath& path) {
   if (!path.per_tensor()) return {{0, job.result_names.size(), {}}};
   std::vector<TensorSelection> selections;
+  selections.reserve(job.result_names.size());
   for (const std::string& name : job.result_names) selections.push_back({selections.size(), 1, name});
   return selections;
 }

@@ -126,6 +126,11 @@ void File::write(std::uint64_t offset, std::span<const Bytes> parts) const {
       pieces.push_back({part.data(), part.size()});
     }
   }
+  // Allocating a large range at once is quicker than block by block. A failure shows in the write.
+  constexpr std::size_t kWorthAllocating = 1 << 18;
+  std::size_t total = 0;
+  for (const iovec& piece : pieces) total += piece.iov_len;
+  if (total >= kWorthAllocating) fallocate(descriptor_.get(), FALLOC_FL_KEEP_SIZE, offset, total);
   for (std::span<iovec> left = pieces; !left.empty();) {
     const ssize_t wrote = pwritev(descriptor_.get(), left.data(), std::min<std::size_t>(left.size(), IOV_MAX), offset);
     if (wrote < 0 && errno != EINTR) throw Error("cannot write {}: {}", path_, errno_text());

@@ -24,7 +24,7 @@ FileList::Entry FileList::stamp(std::uint64_t name_offset, const struct stat& st
   return {.name_offset = name_offset,
           .size = static_cast<std::uint64_t>(status.st_size),
           .identity = digest(status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec),
-          .attributes = digest(status.st_nlink, status.st_mode, status.st_uid, status.st_gid),
+          .links = static_cast<std::uint32_t>(status.st_nlink),
           .status_time = digest(status.st_ctim.tv_sec, status.st_ctim.tv_nsec)};
 }
 
@@ -47,8 +47,8 @@ std::vector<std::string> FileList::changed() const {
     const bool exists = stat(path(index).c_str(), &status) == 0;
     const Entry& was = entries_[index];
     const Entry is = stamp(0, status);
-    // A new ctime betrays a write whose mtime was put back, unless a new link or mode explains it.
-    const bool disguised = is.status_time != was.status_time && is.attributes == was.attributes;
+    // A new ctime betrays a write whose mtime was put back, unless a new link explains it.
+    const bool disguised = is.status_time != was.status_time && is.links == was.links;
     if (!exists || is.size != was.size || is.identity != was.identity || disguised) paths.push_back(path(index));
   }
   return paths;

@@ -31,8 +31,8 @@ class FileList {
   struct Entry {
     std::uint64_t name_offset;
     std::uint64_t size;
-    std::uint32_t identity;     ///< of the inode and the time of the last write
-    std::uint32_t attributes;   ///< of the link count, mode and owner
+    std::uint32_t identity;  ///< of the inode and the time of the last write
+    std::uint32_t links;
     std::uint32_t status_time;  ///< of ctime, which no program can set back
   };
 

@@ -24,7 +24,7 @@ void watch_for_interrupts() {
   struct sigaction action{};
   action.sa_handler = note;
   action.sa_flags = SA_RESTART | SA_RESETHAND;
-  for (const int signal_number : {SIGINT, SIGTERM, SIGHUP}) {
+  for (const int signal_number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) {
     struct sigaction inherited{};
     sigaction(signal_number, &action, &inherited);
     // nohup works by ignoring this one.

@@ -1,4 +1,4 @@
-// SIGINT, SIGTERM and SIGHUP, turned into something that a run can stop for in good order.
+// SIGINT, SIGQUIT, SIGTERM and SIGHUP, turned into something that a run can stop for in good order.
 #pragma once
 
 namespace triroute {

@@ -15,6 +15,7 @@
 #include <filesystem>
 
 #include "core/error.hpp"
+#include "io/guardian.hpp"
 
 namespace triroute {
 namespace {
@@ -24,6 +25,7 @@ struct ChildSetup {
   const Launch& launch;
   std::vector<char*> argv;
   std::vector<char*> environment;
+  std::atomic<pid_t>* guard = nullptr;
   pid_t parent = getpid();
   int error = 0;
 };
@@ -41,6 +43,7 @@ int become_program(void* argument) {
   const Launch& launch = setup.launch;
   sigset_t none;
   sigemptyset(&none);
+  if (setup.guard != nullptr) *setup.guard = getpid();
   if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == setup.parent && redirect(launch) &&
       (launch.cwd.empty() || chdir(launch.cwd.c_str()) == 0) && sigprocmask(SIG_SETMASK, &none, nullptr) == 0) {
     execve(launch.program.c_str(), setup.argv.data(), setup.environment.data());
@@ -65,8 +68,8 @@ std::vector<char*> environment_with(const std::vector<std::string>& overrides) {
 }  // namespace
 
 // posix_spawn would do, except that it cannot ask for the child to die with its parent.
-Process::Process(const Launch& launch) {
-  ChildSetup setup{.launch = launch, .environment = environment_with(launch.environment)};
+Process::Process(const Launch& launch) : guard_(reserve_guarded_group()) {
+  ChildSetup setup{.launch = launch, .environment = environment_with(launch.environment), .guard = guard_};
   for (const std::string& argument : launch.argv) setup.argv.push_back(const_cast<char*>(argument.c_str()));
   setup.argv.push_back(nullptr);
 
@@ -74,6 +77,7 @@ Process::Process(const Launch& launch) {
   int pidfd = -1;
   pid_ = clone(become_program, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, &setup,
                &pidfd);
+  if (pid_ < 0 && guard_ != nullptr) *guard_ = 0;
   if (pid_ < 0) throw Error("cannot start {}: {}", launch.program, errno_text());
   exit_descriptor_ = Descriptor(pidfd);
   if (setup.error != 0) {
@@ -99,6 +103,7 @@ int Process::wait() {
   siginfo_t ended{};
   TEMP_FAILURE_RETRY(waitid(P_PID, pid_, &ended, WEXITED | WNOWAIT));
   kill();
+  if (guard_ != nullptr) *guard_ = 0;
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
   pid_ = -1;

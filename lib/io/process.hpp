@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <atomic>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,6 +21,7 @@ struct Launch {
 
 /// A child that leads a process group of its own and reads stdin from /dev/null.
 /// It is killed when its owner is destroyed, and by the kernel when the thread that started it ends.
+/// After `start_guardian`, its group does not outlive this process either.
 class Process {
  public:
   /// Throws Error where the program cannot be started.
@@ -38,6 +40,7 @@ class Process {
   int wait();
 
  private:
+  std::atomic<pid_t>* guard_;
   pid_t pid_ = -1;
   Descriptor exit_descriptor_;
 };

@@ -9,10 +9,11 @@
 namespace triroute {
 
 std::shared_ptr<void> remove_later(std::string path) {
-  return {nullptr, [doomed = std::move(path)](void* /*nothing*/) {
-            std::error_code ignored;
-            std::filesystem::remove_all(doomed, ignored);
-          }};
+  return std::shared_ptr<std::string>(new std::string(std::move(path)), [](const std::string* doomed) {
+    std::error_code ignored;
+    std::filesystem::remove_all(*doomed, ignored);
+    delete doomed;
+  });
 }
 
 std::string unique_path(const std::string& folder, std::string_view suffix) {

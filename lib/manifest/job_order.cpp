@@ -62,9 +62,9 @@ std::pair<std::vector<Job>, std::vector<Job>> order_jobs(std::vector<Job> jobs, 
   const std::vector<int> order = needs_first(jobs);
   std::vector<bool> kept(jobs.size(), wanted.empty());
   for (const int job : wanted) kept[job] = true;
-  for (auto job = order.rbegin(); job != order.rend(); ++job) {
-    if (!kept[*job]) continue;
-    for (const int need : needs_of(jobs[*job])) kept[need] = true;
+  for (std::size_t place = order.size(); place-- > 0;) {
+    if (!kept[order[place]]) continue;
+    for (const int need : needs_of(jobs[order[place]])) kept[need] = true;
   }
 
   std::vector<Job> chosen;

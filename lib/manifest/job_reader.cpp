@@ -94,10 +94,10 @@ void read_precision(const Node& node, Job& job) {
     job.precisions.push_back(parse_keyword<Precision>(word).value_or(Precision::f32));
   }
   if (job.precisions.empty()) node.fail("the list is empty; name a precision such as \"f32\", or leave the key out");
-  if (job.auto_precision) job.precisions = {Precision::f64, Precision::f32, Precision::tf32, Precision::bf16, Precision::f16};
+  if (job.auto_precision)
+    job.precisions = {Precision::f64, Precision::f32, Precision::tf32, Precision::bf16, Precision::f16};
   std::ranges::sort(job.precisions);
   job.precisions.erase(std::ranges::unique(job.precisions).begin(), job.precisions.end());
-  
 }
 
 void read_checking(const Node& node, Job& job) {
@@ -164,8 +164,7 @@ int JobIds::require(const std::string& id, const std::string& place) const {
 }
 
 std::vector<std::string_view> job_keys(Kind kind) {
-  std::vector<std::string_view> keys{"id", "kind", "after",   "devices",
-                                     "fallback", "timeout", "retries", "estimate"};
+  std::vector<std::string_view> keys{"id", "kind", "after", "devices", "fallback", "timeout", "retries", "estimate"};
   const auto add = [&](std::span<const std::string_view> more) { keys.insert(keys.end(), more.begin(), more.end()); };
   add(work_keys(kind));
   if (kind != Kind::matmul) add(keywords("inputs"));

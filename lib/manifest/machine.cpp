@@ -142,6 +142,9 @@ class MachineReader {
                          .device_class = node["class"].keyword<DeviceClass>(),
                          .memory = bytes_or_zero(node, "memory"),
                          .idle_power = cost_or_zero(node, "idle_power")};
+    if (const auto named = parse_keyword<DeviceClass>(device.id.substr(0, 3)); named && named != device.device_class) {
+      node["class"].fail("the id \"{}\" says that this is a {}; change one of them", device.id, name_of(*named));
+    }
     if (const auto slots = node.find("slots")) device.slots = slots->integer(1, 4096);
     if (const auto active = node.find("active_power"))
       device.active_power = active->number(device.idle_power, kLargestCost);

@@ -94,8 +94,9 @@ std::span<const std::string_view> work_keys(Kind kind) {
       return kPixelKeys;
     case Kind::infer:
       return kInferKeys;
-    case Kind::matmul: return kMatmulKeys;
-case Kind::abstract:
+    case Kind::matmul:
+      return kMatmulKeys;
+    case Kind::abstract:
       break;
   }
   return {};

@@ -97,8 +97,7 @@ exec::Layout lay_out(const Batch& batch) {
   const Platform& platform = *batch.platform;
   exec::Layout layout{.max_failed = batch.manifest.targets.max_failed,
                       .stream_bytes = kStreamBytesPerCore * platform.cores};
-  if (batch.deadline && !platform.simulated && std::ranges::count(batch.timeouts, 0.0) > 0)
-    layout.time_limit = std::max(10 * *batch.deadline, 60.0);
+  if (batch.deadline && !platform.simulated) layout.time_limit = std::max(10 * *batch.deadline, 60.0);
   for (std::size_t device = 0; device < platform.devices.size(); ++device) {
     const DevicePower& power = platform.power[device];
     layout.devices.push_back(
@@ -110,7 +109,8 @@ exec::Layout lay_out(const Batch& batch) {
     layout.jobs.push_back({.items = job.work.items,
                            .command = job.command() != nullptr,
                            .max_lanes = most_lanes(batch, job),
-                           .needs = edges_of(batch, job)});
+                           .needs = edges_of(batch, job),
+                           .has_timeout = batch.timeouts[layout.jobs.size()] > 0});
     for (const plan::Edge& edge : layout.jobs.back().needs) {
       if (edge.streamed) streams[edge.from] = streams[layout.jobs.size() - 1] = true;
     }
@@ -135,8 +135,8 @@ exec::Layout lay_out(const Batch& batch) {
          .batch = candidate.support.batch,
          .allowed = candidate.allowed,
          .fallback = candidate.fallback,
-         .on_probation =
-             batch.jobs[candidate.job].auto_precision && candidate.precision > batch.jobs[candidate.job].work.precision && candidate.verified});
+         .on_probation = batch.jobs[candidate.job].auto_precision &&
+                         candidate.precision > batch.jobs[candidate.job].work.precision && candidate.verified});
   }
   return layout;
 }

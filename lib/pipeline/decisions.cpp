@@ -40,8 +40,9 @@ Decision describe(const Batch& batch, int index) {
     const std::string& device = batch.routing.devices[exclusion.device].id;
     decision.considered.push_back(
         {.name = {.device = device, .runtime = exclusion.runtime, .label = device + '/' + exclusion.runtime},
-         .supported = !exclusion.unsupported,
-         .allowed = exclusion.unsupported,
+         .supported = exclusion.cause == Exclusion::Cause::not_allowed,
+         .allowed = exclusion.cause != Exclusion::Cause::not_allowed,
+         .obvious = exclusion.cause == Exclusion::Cause::other_kind && device == "cpu",
          .reason = exclusion.reason});
   }
   return decision;

@@ -36,11 +36,7 @@ void check_sources(const Job& job, std::span<const Job> jobs) {
   }
 }
 
-/// A program or folder that is missing may yet be made by a job that comes first.
 void check_program(const Job& job, const CommandWork& command) {
-  if (!job.after.empty() ||
-      std::ranges::any_of(job.operands, [](const Operand& operand) { return operand.producer() >= 0; }))
-    return;
   if (std::error_code missing; !std::filesystem::is_directory(command.cwd, missing))
     throw Invalid("{}.cwd: {} is not a folder; check the path", job.place, command.cwd);
   const Pattern& program = command.argv.front();
@@ -131,9 +127,18 @@ std::string owner(const Job& job, std::int64_t index) {
 
 }  // namespace
 
-void check_job(const Job& job, std::span<const Job> jobs) {
+void check_job(const Job& job, std::span<const Job> jobs, std::vector<std::string>& warnings) {
   check_sources(job, jobs);
-  if (job.command() != nullptr) check_program(job, *job.command());
+  try {
+    if (job.command() != nullptr) check_program(job, *job.command());
+  } catch (const Invalid& missing) {
+    const auto is_made = [](const Operand& operand) { return operand.producer() >= 0; };
+    if (job.after.empty() && std::ranges::none_of(job.operands, is_made)) throw;
+    // An earlier job may build a program or make a folder, as is usual, or install a program, as is not.
+    const bool on_path = job.command()->argv.front().text().find('/') == std::string::npos;
+    if (on_path && std::filesystem::is_directory(job.command()->cwd))
+      warnings.push_back(fmt::format("{}, unless an earlier job provides it", missing.what()));
+  }
   if (job.output) check_result_path(job, *job.output);
   if (job.expect) check_result_path(job, *job.expect);
 }

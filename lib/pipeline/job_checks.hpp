@@ -8,7 +8,7 @@
 namespace triroute {
 
 /// Its sources suit its kind, its program exists, and its results suit the files that are to hold them.
-void check_job(const Job& job, std::span<const Job> jobs);
+void check_job(const Job& job, std::span<const Job> jobs, std::vector<std::string>& warnings);
 
 /// What can be said once the types of a typical result are known.
 void check_result_types(const Job& job);

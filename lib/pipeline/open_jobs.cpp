@@ -53,7 +53,7 @@ class Opener {
       job.result_names = {"result"};
       if (auto* infer = std::get_if<InferWork>(&job.work.action)) open_model(job, *infer);
       for (Operand& operand : job.operands) resolve_output(job, operand);
-      check_job(job, jobs_);
+      check_job(job, jobs_, warnings_);
       find_demand(job);
       settle_precisions(job);
       read_ranking_files(job);

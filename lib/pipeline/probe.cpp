@@ -28,7 +28,7 @@ ProbeReport describe(Platform& platform, bool measure) {
 ProbeReport::Subject examine(const Platform& platform, const Work& work, const std::vector<Precision>& precisions) {
   ProbeReport::Subject subject{.name = work.job};
   if (const auto* infer = std::get_if<InferWork>(&work.action)) subject.model_sha256 = infer->sha256;
-  
+
   for (const Backend* backend : platform.backends) {
     const auto runs_in = [&](Precision precision) { return backend->supports(work, precision, platform.cores).ok(); };
     subject.abilities.push_back({backend->describe().device.id, backend->describe().runtime,

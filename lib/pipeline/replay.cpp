@@ -7,6 +7,7 @@
 
 #include "core/clock.hpp"
 #include "core/text.hpp"
+#include "io/glob.hpp"
 #include "io/output_folder.hpp"
 #include "io/temporary.hpp"
 #include "manifest/values.hpp"
@@ -80,6 +81,9 @@ Options options_of(const Node& root, const ArgumentParser& parse) {
     if (*path) *path = fs::path(root.document().folder) / **path;
   }
   if (const auto machine = root.find("machine")) options.machine = machine->path();
+  // Otherwise a mistyped path would pass for the exit 2 that a fixture may expect.
+  at_place(root.place(), [&] { return require_file(options.manifest); });
+  if (options.machine) at_place(root.place(), [&] { return require_file(*options.machine); });
   return options;
 }
 

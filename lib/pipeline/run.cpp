@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "io/guardian.hpp"
 #include "io/interrupt.hpp"
 #include "io/output_folder.hpp"
 #include "pipeline/execute.hpp"
@@ -17,21 +18,11 @@ namespace {
 
 const std::string kDefaultParent = "triroute-out";
 
-/// A manifest that cannot be read must not leave its last run's verdict standing.
 Manifest read_or_withdraw_reports(const Options& options) {
   try {
     return read_manifest(options.manifest, options.overrides);
   } catch (const Invalid&) {
-    for (const std::string& path :
-         options.out ? std::vector{*options.out} : output_folders_of(options.manifest, kDefaultParent)) {
-      try {
-        OutputFolder folder(path);
-        folder.forbid_source(options.manifest);
-        folder.withdraw_reports();
-      } catch (const Failure&) {
-        continue;  // The folder is not ours to touch, and the manifest's fault is the one to tell.
-      }
-    }
+    withdraw_reports(options);
     throw;
   }
 }
@@ -48,9 +39,14 @@ Batch open_batch(Manifest manifest, const Options& options, OutputFolder& folder
 
 /// With `--job`, the results of the jobs that were left out stay as they are.
 void publish(OutputFolder& folder, const Manifest& manifest) {
+  const auto wrote_freely = [](const Job& job) {
+    return job.command() != nullptr && job.command()->names(Placeholder::results);
+  };
+  const bool strays_are_theirs = std::ranges::any_of(manifest.left_out, wrote_freely);
   const auto belongs_to_another = [&](const std::string& path) {
     const auto could_own = [&](const Job& job) { return job.output && job.output->could_name(path); };
-    return std::ranges::any_of(manifest.left_out, could_own);
+    return std::ranges::any_of(manifest.left_out, could_own) ||
+           (strays_are_theirs && std::ranges::none_of(manifest.jobs, could_own));
   };
   folder.publish(manifest.left_out.empty() ? nullptr : std::function(belongs_to_another));
 }
@@ -74,12 +70,26 @@ void conclude(RunReport& report, const Batch& batch, const Steering& steering, c
 
 }  // namespace
 
+void withdraw_reports(const Options& options) {
+  for (const std::string& path :
+       options.out ? std::vector{*options.out} : output_folders_of(options.manifest, kDefaultParent)) {
+    try {
+      OutputFolder folder(path);
+      folder.forbid_source(options.manifest);
+      folder.withdraw_reports();
+    } catch (const std::exception&) {
+      continue;  // The folder is not ours to touch, and the first fault is the one to tell.
+    }
+  }
+}
+
 FinishedRun run_manifest(const Options& options) {
   Manifest manifest = read_or_withdraw_reports(options);
   OutputFolder folder(options.out.value_or(kDefaultParent + '/' + manifest.name));
   const Batch batch = open_batch(std::move(manifest), options, folder);
   folder.claim(options.manifest);
   watch_for_interrupts();
+  if (std::ranges::any_of(batch.jobs, &Job::command)) start_guardian();
 
   RunReport report{.folder = folder.path(),
                    .devices = batch.platform->devices,

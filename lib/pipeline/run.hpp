@@ -13,4 +13,7 @@ struct FinishedRun {
 /// Probes, plans, executes and reports. Throws Invalid, having published nothing; any other end is in the report.
 FinishedRun run_manifest(const Options& options);
 
+/// For a run that cannot even begin: the last one's verdict must not be left standing. Its results stay.
+void withdraw_reports(const Options& options);
+
 }  // namespace triroute

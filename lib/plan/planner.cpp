@@ -29,9 +29,33 @@ void keep_undominated(std::vector<Plan>& plans) {
   plans = std::move(kept);
 }
 
+/// The fastest and the cheapest plan, and each again under one of the two limits. Searching for them is easier than
+/// searching under both.
+std::vector<Plan> plans_for_simpler_goals(const Problem& problem, Effort effort) {
+  std::vector<Plan> plans{solve(problem, {Objective::time}, effort), solve(problem, {Objective::energy}, effort)};
+  if (!keeps(plans[0].energy.value, problem.energy_budget))
+    plans.push_back(solve(problem, {Objective::time, {}, problem.energy_budget}, effort));
+  if (!keeps(plans[1].time.value, problem.deadline))
+    plans.push_back(solve(problem, {Objective::energy, problem.deadline}, effort));
+  return plans;
+}
+
 }  // namespace
 
-Plan make_plan(const Problem& problem, Effort effort) { return solve(problem, goal_of(problem), effort); }
+Plan make_plan(const Problem& problem, Effort effort) {
+  const Goal goal = goal_of(problem);
+  Plan plan = solve(problem, goal, effort);
+  if (plan.fit != Fit::not_found) return plan;
+  // Tight limits can mislead the search, and nothing may be refused that an easier search would have found.
+  for (Plan& other : plans_for_simpler_goals(problem, effort)) {
+    if (!goal.score(point_of(other)).fits() || !goal.score(point_of(other)).beats(goal.score(point_of(plan)))) continue;
+    plan = {Fit::fits,
+            std::move(other.routes),
+            {other.time.value, std::min(plan.time.lower_bound, other.time.value)},
+            {other.energy.value, std::min(plan.energy.lower_bound, other.energy.value)}};
+  }
+  return plan;
+}
 
 NearestTargets nearest_targets(const Problem& problem, Effort effort) {
   const Goal fastest{Objective::time};
@@ -40,11 +64,8 @@ NearestTargets nearest_targets(const Problem& problem, Effort effort) {
   const Goal keeping_deadline{Objective::energy, problem.deadline};
 
   // Each answer is chosen from all the plans found, so that the four never contradict one another.
-  std::vector<Point> points{point_of(solve(problem, fastest, effort)), point_of(solve(problem, cheapest, effort))};
-  if (!keeps(points[0].energy, problem.energy_budget)) {
-    points.push_back(point_of(solve(problem, keeping_energy, effort)));
-  }
-  if (!keeps(points[1].time, problem.deadline)) points.push_back(point_of(solve(problem, keeping_deadline, effort)));
+  std::vector<Point> points;
+  std::ranges::transform(plans_for_simpler_goals(problem, effort), std::back_inserter(points), point_of);
   return {best_of(points, keeping_energy), best_of(points, keeping_deadline), *best_of(points, fastest),
           *best_of(points, cheapest)};
 }

@@ -76,6 +76,7 @@ std::string processor_text(const ProbeReport::Processor& processor, const ProbeR
   for (const ProbeReport::Runtime& runtime : processor.runtimes) {
     const Description& description = runtime.description;
     std::vector<std::string> precisions;
+    precisions.reserve(description.precisions.size());
     for (const Precision precision : description.precisions) precisions.emplace_back(name_of(precision));
     out += fmt::format("  {}/{}{}: {}\n", printable(device.id), description.runtime,
                        description.driver.empty() ? "" : " (" + printable(description.driver) + ")", join(precisions));

@@ -46,6 +46,7 @@ struct Consideration {
   RouteName name;
   bool supported = true;
   bool allowed = true;
+  bool obvious = false;    ///< a CPU runtime for other kinds of work, which people need not be told of
   std::int64_t items = 0;  ///< that the plan gives it
   Cost cost;
   bool energy_known = false;

@@ -111,6 +111,7 @@ std::string decision_text(const Decision& decision, const Units& units) {
   if (decision.inputs && decision.inputs->size() == 1) out += " of " + to_string(decision.inputs->front());
   Table table("lll");
   for (const Consideration& way : decision.considered) {
+    if (way.obvious) continue;
     table.row({way.items > 0 ? "+" : "-", way.name.label, way.reason});
     if (way.cost.known()) table.row({"", "", cost_text(way, units)});
   }

@@ -39,6 +39,7 @@ Product product_of(const MatmulWork& work, std::span<const TensorType> operands)
 Demand demand_of(const MatmulWork& work, std::span<const TensorType> operands);
 
 /// The element of an array of `shape` that lands at `position` when it is broadcast to `target`, both row-major.
-std::int64_t broadcast_source(std::span<const std::int64_t> shape, std::span<const std::int64_t> target, std::int64_t position);
+std::int64_t broadcast_source(std::span<const std::int64_t> shape, std::span<const std::int64_t> target,
+                              std::int64_t position);
 
 }  // namespace triroute

@@ -86,7 +86,8 @@ std::string difference(const Tensor& found, const Tensor& wanted, const Toleranc
   std::string mismatch;
   const auto [error, size] = squared_norms(found, wanted, mismatch);
   if (!mismatch.empty()) return mismatch;
-  const long double allowed = tolerance.relative * std::sqrt(size) + tolerance.absolute * std::sqrt(element_count(found.shape));
+  const long double allowed =
+      tolerance.relative * std::sqrt(size) + tolerance.absolute * std::sqrt(element_count(found.shape));
   if (std::sqrt(error) <= allowed) return {};
   return fmt::format("it is off by {:.3g}, where the tolerance allows {:.3g}", static_cast<double>(std::sqrt(error)),
                      static_cast<double>(allowed));

@@ -148,6 +148,15 @@ def test_a_commands_image_feeds_a_pixel_job(triroute):
     assert np.array_equal(np.load(run.results / "a.npy"), pixels[::-1, ::-1])
 
 
+def test_one_reader_cannot_change_what_another_reads(triroute):
+    jobs = [
+        shell('echo good > "$1"', "{output}", id="a"),
+        command("sed", "-i", "s/good/bad/", "{input}", id="b", inputs={"from": "a"}),
+        command("cat", "{input}", inputs={"from": "a"}, after="b", output="o"),
+    ]
+    assert (triroute.run(jobs).expect(0).results / "o").read_text() == "good\n"
+
+
 def test_long_output_arrives_whole(triroute):
     run = triroute.run([command("seq", "{index}", "700000", inputs={"count": 3}, output="o")]).expect(0)
     assert (run.results / "o").read_text() == "".join(f"{n}\n" for first in range(3) for n in range(first, 700001))

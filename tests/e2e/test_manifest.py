@@ -67,12 +67,15 @@ def test_a_mistake_gives_place_cause_and_fix_and_keeps_the_previous_results(trir
         (["--job", "b"], 'unknown job "b"'),
         (["--objective", "speed"], "margin, time, energy"),
         (["--cores", "0"], "--cores"),
+        (["--effort", "bset"], 'did you mean "best"'),
         (["--memory", "4"], "--memory: 4 has no unit"),
         (["--frobnicate"], "--frobnicate"),
     ],
 )
-def test_a_bad_option_is_named(triroute, arguments, phrase):
+def test_a_bad_option_is_named_and_leaves_no_stale_pass(triroute, arguments, phrase):
+    triroute.run([ECHO]).expect(0)
     assert phrase in triroute.run([ECHO], *arguments).expect(2).stderr
+    assert not (triroute.out / "report.json").exists()
 
 
 def test_comments_a_bom_crlf_and_any_case_are_fine(triroute):

@@ -117,7 +117,9 @@ def test_auto_keeps_a_narrow_precision_only_within_the_tolerance(triroute, toler
     run = multiply(triroute, a, b, None, "--deadline", "1us", "--force", exit=1, **keys)
     assert run.check("correct")["status"] == "pass"
     assert run.report["items"]["published"] == 40
-    assert {route["precision"] for route in run.report["routes"] if route["items"]} == ({"f64", "f32"} if narrowed else {"f64"})
+    assert {route["precision"] for route in run.report["routes"] if route["items"]} == (
+        {"f64", "f32"} if narrowed else {"f64"}
+    )
     assert narrowed or "does not keep the tolerance" in run.stderr
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 ECHO = {"id": "a", "kind": "command", "argv": ["echo", "hello"], "output": "a.txt"}
-WAIT = ECHO | {"argv": ["sh", "-c", "echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600"]}
+WAIT = ECHO | {"argv": ["sh", "-c", "sleep 600 & echo $! > pid.tmp; mv pid.tmp pid; wait"]}
 
 
 def snapshot(folder):
@@ -96,8 +96,8 @@ def test_a_second_run_is_locked_out(triroute):
     assert "locked" in triroute.run([ECHO]).expect(2).stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_ends_the_children_and_keeps_the_previous_results(triroute, waiting_run, number):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_ends_even_grandchildren_and_keeps_the_previous_results(triroute, waiting_run, number):
     waiting_run.send_signal(number)
     assert waiting_run.wait(30) == (-number if number == signal.SIGKILL else 128 + number)
     wait_until(lambda: not is_running(int((triroute.folder / "pid").read_text())))
@@ -107,7 +107,9 @@ def test_a_signal_ends_the_children_and_keeps_the_previous_results(triroute, wai
     triroute.run([ECHO]).expect(0)
 
 
-@pytest.mark.parametrize("change", ['echo b >> "$0"', 'rm "$0"', 'cp -p "$0" t; echo b > "$0"; touch -r t "$0"'])
+@pytest.mark.parametrize(
+    "change", ['echo b >> "$0"', 'rm "$0"', 'cp -p "$0" t; echo b > "$0"; touch -r t "$0"; chmod g+w "$0"']
+)
 def test_a_source_that_changes_fails_the_run(triroute, change):
     os.utime(triroute.write("in.txt", "a\n"), (1, 1))
     run = triroute.run([ECHO | {"inputs": "in.txt", "argv": ["sh", "-c", f"sleep 0.02; {change}", "{input}"]}]).expect(

@@ -3,6 +3,7 @@
 import copy
 import json
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -121,10 +122,13 @@ def test_a_faulty_device_publishes_nothing(triroute, effect, exit):
     assert not run.results.exists()
 
 
-def test_a_declared_fallback_takes_over_and_is_counted(triroute):
+@pytest.mark.parametrize("effect", ["lost", "hang"])
+def test_a_declared_fallback_takes_over_and_is_counted(triroute, effect):
     whole = np.load(triroute.run([GRAY]).expect(0).results / "o.npy")
-    gpu = device("gpu0", 1, faults=[{"after_items": 60, "effect": "lost"}])
-    run = triroute.run([GRAY | {"devices": "gpu", "fallback": "cpu"}], *on(triroute, device("cpu", 2), gpu)).expect(0)
+    gpu = device("gpu0", 1, faults=[{"after_items": 60, "effect": effect}])
+    run = triroute.run(
+        [GRAY | {"devices": "gpu", "fallback": "cpu", "timeout": "5 s"}], *on(triroute, device("cpu", 2), gpu)
+    ).expect(0)
     assert [(route["items"], route["fallbacks"]) for route in run.report["routes"]] == [(40, 40), (60, 0)]
     assert np.array_equal(np.load(run.results / "o.npy"), whole)
 
@@ -204,7 +208,7 @@ def check_tracks(trace):
             tracks[event["pid"], event["tid"]].append((event["ts"], event["ts"] + event["dur"]))
     assert set(tracks) <= named
     for spans in map(sorted, tracks.values()):
-        assert all(end <= start for (_, end), (start, _) in zip(spans, spans[1:], strict=False))
+        assert all(end <= start for (_, end), (start, _) in pairwise(spans))
 
 
 def test_the_trace_has_every_phase_on_tracks_that_never_overlap(triroute, root, reference):

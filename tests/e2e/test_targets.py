@@ -68,16 +68,18 @@ def test_a_demand_for_measured_energy_is_refused(triroute):
     triroute.run({"power": POWER, "targets": {"energy": "1 kJ", "energy_basis": "measured"}, "jobs": [TOUCH]}).expect(3)
 
 
-def test_modelled_energy_is_idle_power_plus_the_busy_share(triroute):
-    run = triroute.run({"power": POWER, "jobs": [NAP]}, "--cores", 1000, "--energy", "1 J").expect(1)
-    report = run.report
-    # One core of the thousand is busy, nearly throughout.
-    assert report["energy"]["value"] == pytest.approx(report["time"]["value"] * (10 + 40 / 1000), rel=0.004)
+@pytest.mark.parametrize("claimed", [1, 1000])
+def test_modelled_energy_is_idle_power_plus_the_busy_share_of_the_real_cores(triroute, claimed):
+    cores = triroute("probe", "--json").expect(0).json["devices"][0]["slots"]
+    run = triroute.run({"power": POWER, "jobs": [NAP]}, "--cores", claimed, "--energy", "1 J").expect(1)
+    time, energy = run.report["time"]["value"], run.report["energy"]["value"]
+    # One core is busy for at least the nap, and at most throughout.
+    assert 10 * time + 0.2 * 40 / cores <= energy <= time * (10 + 40 / cores) * 1.001
     assert run.check("energy")["status"] == "fail"
 
 
 def test_a_missing_device_is_refused_and_named(triroute):
-    run = triroute.run([TOUCH, blur(1)], "--pin", "blur=npu").expect(3)
+    run = triroute.run([TOUCH, blur(1) | {"fallback": "cpu"}], "--pin", "blur=npu").expect(3)
     assert 'job "blur" is confined to npu' in run.stderr
     assert run.check("unsupported")["status"] == "fail"
     assert run.trace

@@ -97,8 +97,10 @@ Captured run_captured(Launch launch, const CaptureOptions& options) {
   Captured captured;
   while (watched[kOut].fd >= 0 || watched[kMessages].fd >= 0 || watched[kExit].fd >= 0) {
     const double left = options.timeout > 0 ? limit - steady_seconds() : 3600;
-    if (left <= 0)
-      throw Error("{}: stopped at its timeout of {}", launch.argv.front(), format_quantity(options.timeout, "s"));
+    if (left <= 0) {
+      throw Error("{}: stopped at its timeout of {}{}", launch.argv.front(), format_quantity(options.timeout, "s"),
+                  watched[kExit].fd < 0 ? "; it had ended, but something that it started still held its output" : "");
+    }
     if (poll(watched.data(), watched.size(), static_cast<int>(std::ceil(std::min(left, 3600.0) * 1000))) <= 0) continue;
     if (watched[kCancel].revents != 0 || watched[kInterrupt].revents != 0)
       throw Error("{}: stopped with the run", launch.argv.front());

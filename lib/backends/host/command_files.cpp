@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <filesystem>
 
 #include "core/json_text.hpp"
 #include "io/file.hpp"
@@ -45,8 +46,17 @@ std::string CommandFiles::temporary(std::string_view suffix, std::span<const Byt
 
 std::string CommandFiles::input_file(std::size_t position) {
   const Item& item = chunk_.items[position];
-  if (item.blob)
-    return item.blob->path.empty() ? temporary(options_.input_extension, {&item.blob->bytes, 1}) : item.blob->path;
+  if (item.blob && !item.blob->path.empty() && !item.blob->lease) return item.blob->path;
+  if (item.blob && item.blob->path.empty()) return temporary(options_.input_extension, {&item.blob->bytes, 1});
+  if (item.blob) {
+    // Tools such as gzip change their input, and other jobs may have yet to read this result.
+    std::string copy = unique_path(options_.scratch_folder, options_.input_extension);
+    leases_.push_back(remove_later(copy));
+    std::error_code failure;
+    std::filesystem::copy(item.blob->path, copy, std::filesystem::copy_options::recursive, failure);
+    if (failure) throw Error("cannot copy its input: {}", failure.message());
+    return copy;
+  }
   if (item.tensors.empty()) return chunk_.names[position].path;
   if (options_.input_names.empty()) return temporary(".npy", encode_npy(item.tensors.front()));
   std::string path = unique_path(options_.scratch_folder, ".npz");

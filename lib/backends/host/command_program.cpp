@@ -84,6 +84,7 @@ class CommandProgram final : public Program {
       Launch launch{.cwd = work_.cwd};
       for (const Pattern& argument : work_.argv) launch.argv.push_back(argument.fill(value_of));
       if (options_.held) launch.environment = accelerator_settings(*options_.held);
+      launch.environment.push_back("PWD=" + work_.cwd);
       const char* const inherited_path = std::getenv("PATH");
       std::string search_path = inherited_path != nullptr ? inherited_path : "/usr/bin:/bin";
       for (const auto& [name, value] : work_.env) {

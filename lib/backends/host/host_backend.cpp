@@ -27,11 +27,12 @@ class HostBackend final : public Backend {
                            counted(command->cores, "core"), cores)}};
     }
     if (work.kind() == Kind::pixel) {
-      const double threads = std::min<double>(cores / work.items, work.input_bytes() / kBytesWorthAThread);
+      const std::int64_t cores_each = cores / work.items;
+      const double threads = std::min<double>(cores_each, work.input_bytes() / kBytesWorthAThread);
       return {.implementation = pixel_implementation(), .cores_per_lane = std::max(1, static_cast<int>(threads))};
     }
-    return {{work.kind() == Kind::abstract ? "an abstract job has only costs, so it needs --machine"
-                                           : "the host runtime runs only commands and pixel chains"}};
+    if (work.kind() == Kind::abstract) return {{"an abstract job has only costs, so it needs --machine"}};
+    return {.obstacles = {"the host runtime runs only commands and pixel chains"}, .other_kind = true};
   }
 
   Prepared prepare(const Work& work, const ProgramOptions& options) override {

@@ -45,7 +45,7 @@ class OneDnnBackend : public Backend {
   Support supports(const Work& work, Precision precision, int cores) const override {
     if (work.kind() == Kind::matmul) return matmul_support(work, precision, cores);
     const auto* infer = std::get_if<InferWork>(&work.action);
-    if (infer == nullptr) return {{fmt::format("{}: oneDNN runs only models and products", name_of(work.kind()))}};
+    if (infer == nullptr) return {.obstacles = {"oneDNN runs only models and products"}, .other_kind = true};
     const nn::Translation translation = nn::translate_typical(*infer, work.typical_input);
     Support support{nn::explain(*infer->model, translation.obstacles)};
     if (std::count(description_.precisions.begin(), description_.precisions.end(), precision) == 0) {
@@ -69,7 +69,8 @@ class OneDnnBackend : public Backend {
   std::vector<SupportEntry> support_list(const Work* work) const override {
     if (work == nullptr) return primitive_support();
     if (work->kind() == Kind::matmul) {
-      return {{"matmul", std::string(name_of(work->precision)), matmul_support(*work, work->precision, 1).implementation}};
+      return {
+          {"matmul", std::string(name_of(work->precision)), matmul_support(*work, work->precision, 1).implementation}};
     }
     if (work->kind() != Kind::infer) return {};
     return model_support(*work, description_.precisions, store_);

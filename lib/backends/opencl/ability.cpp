@@ -52,7 +52,9 @@ std::vector<SupportEntry> support_entries(const Work* work) {
 
 Support support_of(const Description& description, const Work& work, Precision precision, int cores) {
   const std::size_t buffer = typical_buffer(work);
-  Support support{.implementation = std::string(kImplementation), .batch = images_per_launch(buffer)};
+  Support support{.implementation = std::string(kImplementation),
+                  .batch = images_per_launch(buffer),
+                  .other_kind = work.kind() != Kind::pixel};
   for (const SupportEntry& entry : support_entries(&work)) {
     if (entry.implementation.empty()) support.obstacles.push_back(fmt::format("{}: {}", entry.operation, entry.reason));
   }

@@ -12,7 +12,8 @@ namespace {
 
 std::vector<Precision> precisions_of(const MachineDevice& device) {
   if (!device.precisions.empty()) return device.precisions;
-  if (!device.datasheet) return {Precision::f64, Precision::f32, Precision::tf32, Precision::bf16, Precision::f16, Precision::i8};
+  if (!device.datasheet)
+    return {Precision::f64, Precision::f32, Precision::tf32, Precision::bf16, Precision::f16, Precision::i8};
   std::vector<Precision> precisions;
   for (const auto& peak : device.datasheet->peak) precisions.push_back(peak.first);
   return precisions;

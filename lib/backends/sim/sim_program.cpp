@@ -47,7 +47,7 @@ class SimProgram final : public Program {
                        .energy = script_.cost.energy * count};
     double duration = script_.cost.time * count;
     for (const Fault& fault : script_.faults) {
-      if (strikes(fault)) duration += apply(fault, std::span(result.items), fault.after_items - before);
+      if (strikes(fault)) duration += apply(fault, result, fault.after_items - before);
     }
     const double transfer = script_.cost.transfer * count;
     if (transfer > 0) result.spans.push_back({Phase::transfer, 0, transfer});
@@ -57,8 +57,8 @@ class SimProgram final : public Program {
 
   /// `onset` is the position in the chunk at which the fault begins; negative where it began earlier. Returns the
   /// delay.
-  double apply(const Fault& fault, std::span<Item> items, std::int64_t onset) const {
-    const std::span<Item> affected = items.subspan(std::max<std::int64_t>(onset, 0));
+  double apply(const Fault& fault, ChunkResult& result, std::int64_t onset) const {
+    const std::span<Item> affected = std::span(result.items).subspan(std::max<std::int64_t>(onset, 0));
     switch (fault.effect) {
       case Effect::slow:
         return script_.cost.time * (fault.factor - 1) * affected.size();
@@ -71,8 +71,7 @@ class SimProgram final : public Program {
         break;
       case Effect::hang:
         if (script_.item_timeout == 0) return std::numeric_limits<double>::infinity();
-        std::ranges::fill(affected, Item{.error = fmt::format("{} hung until the item's timeout (a simulated fault)",
-                                                              script_.device)});
+        result.device_failure = fmt::format("{} hung until the timeout (a simulated fault)", script_.device);
         return std::max(0.0, script_.item_timeout - script_.cost.time) * affected.size();
       case Effect::lost:
         break;

@@ -11,8 +11,8 @@ namespace triroute::onednn {
 namespace {
 
 enum Cblas { kRowMajor = 101, kPlain = 111, kTransposed = 112 };
-using Dgemm = void (*)(int order, int transpose_a, int transpose_b, int m, int n, int k, double alpha, const double* a, int lda, const double* b,
-                       int ldb, double beta, double* c, int ldc);
+using Dgemm = void (*)(int order, int transpose_a, int transpose_b, int m, int n, int k, double alpha, const double* a,
+                       int lda, const double* b, int ldb, double beta, double* c, int ldc);
 
 /// Loaded on demand: linked in, it would start its threads and slow the start of every run.
 struct OpenBlas {
@@ -45,7 +45,8 @@ void multiply_with_blas(const Product& product, const Tensor& a, const Tensor& b
   const std::int64_t rows = product.rows;
   const std::int64_t depth = product.depth;
   const std::int64_t columns = product.columns;
-  if (std::max({rows, depth, columns}) > INT_MAX) throw Error("an axis is longer than the {} that a product can have", INT_MAX);
+  if (std::max({rows, depth, columns}) > INT_MAX)
+    throw Error("an axis is longer than the {} that a product can have", INT_MAX);
   const std::int64_t matrices = element_count(product.batch);
   const std::int64_t band = divide_up(rows, divide_up(threads, matrices));
   const std::int64_t bands = divide_up(rows, band);
@@ -53,11 +54,15 @@ void multiply_with_blas(const Product& product, const Tensor& a, const Tensor& b
   for (std::int64_t part = 0; part < matrices * bands; ++part) {
     const std::int64_t matrix = part / bands;
     const std::int64_t first = part % bands * band;
-    const double* const left = a.elements<double>().data() + broadcast_source(product.batch_a, product.batch, matrix) * rows * depth;
-    const double* const right = b.elements<double>().data() + broadcast_source(product.batch_b, product.batch, matrix) * depth * columns;
-    open_blas().dgemm(kRowMajor, product.transpose_a ? kTransposed : kPlain, product.transpose_b ? kTransposed : kPlain, std::min(band, rows - first),
-                      columns, depth, 1, left + (product.transpose_a ? first : first * depth), product.transpose_a ? rows : depth, right,
-                      product.transpose_b ? depth : columns, 0, result.elements<double>().data() + (matrix * rows + first) * columns, columns);
+    const double* const left =
+        a.elements<double>().data() + broadcast_source(product.batch_a, product.batch, matrix) * rows * depth;
+    const double* const right =
+        b.elements<double>().data() + broadcast_source(product.batch_b, product.batch, matrix) * depth * columns;
+    open_blas().dgemm(kRowMajor, product.transpose_a ? kTransposed : kPlain, product.transpose_b ? kTransposed : kPlain,
+                      std::min(band, rows - first), columns, depth, 1,
+                      left + (product.transpose_a ? first : first * depth), product.transpose_a ? rows : depth, right,
+                      product.transpose_b ? depth : columns, 0,
+                      result.elements<double>().data() + (matrix * rows + first) * columns, columns);
   }
 }
 

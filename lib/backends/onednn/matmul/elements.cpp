@@ -38,7 +38,8 @@ void convert_into(const Tensor& from, const Tensor& to) {
   visit_dtype(from.dtype, [&]<typename From>(From /*element*/) {
     // Through 64 bits, an integer that is too large wraps as it would in the processor's own i32 sums.
     using Step = std::conditional_t<std::is_integral_v<To>, std::int64_t, To>;
-    std::ranges::transform(from.elements<From>(), to.elements<To>().begin(), [](From value) { return static_cast<To>(static_cast<Step>(value)); });
+    std::ranges::transform(from.elements<From>(), to.elements<To>().begin(),
+                           [](From value) { return static_cast<To>(static_cast<Step>(value)); });
   });
 }
 
@@ -60,7 +61,8 @@ Tensor converted(const Tensor& tensor, DType dtype) {
   if (tensor.dtype == dtype) return tensor;
   Tensor out = Tensor::allocate(dtype, tensor.shape);
   if (tensor.dtype == DType::f16 && dtype == DType::f32) {
-    widen_f16(tensor.elements<std::uint16_t>().data(), out.elements<std::uint32_t>().data(), out.elements<float>().size());
+    widen_f16(tensor.elements<std::uint16_t>().data(), out.elements<std::uint32_t>().data(),
+              out.elements<float>().size());
   } else if (dtype == DType::f64) {
     convert_into<double>(tensor, out);
   } else if (dtype == DType::f32) {
@@ -83,7 +85,8 @@ Tensor rounded(const Tensor& tensor, Precision precision) {
 
 Tensor as_bf16(const Tensor& tensor) {
   Tensor out = Tensor::allocate(DType::u16, tensor.shape);
-  narrow_to_bf16(tensor.elements<std::uint32_t>().data(), out.elements<std::uint16_t>().data(), tensor.elements<float>().size());
+  narrow_to_bf16(tensor.elements<std::uint32_t>().data(), out.elements<std::uint16_t>().data(),
+                 tensor.elements<float>().size());
   return out;
 }
 

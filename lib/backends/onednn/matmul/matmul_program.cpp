@@ -21,7 +21,8 @@ constexpr std::size_t kShapesKept = 8;
 /// How many items' rows of a are multiplied by a shared b together.
 std::int64_t stack_height(const MatmulWork& work, const Product& product, std::int64_t items) {
   if (!work.shared_b || work.shared_a || product.transpose_a || element_count(product.batch_b) != 1) return 1;
-  return std::clamp<std::int64_t>(kRowsWorthStacking / std::max<std::int64_t>(1, product.rows * element_count(product.batch)), 1, items);
+  return std::clamp<std::int64_t>(
+      kRowsWorthStacking / std::max<std::int64_t>(1, product.rows * element_count(product.batch)), 1, items);
 }
 
 /// Of several items whose operands a are laid end to end.
@@ -69,7 +70,9 @@ class MatmulLane final : public Lane {
     Multiplier multiplier;
 
     bool suits(const Item& item) const {
-      return std::ranges::equal(types, item.tensors, [](const TensorType& type, const Tensor& tensor) { return type.dtype == tensor.dtype && type.shape == tensor.shape; });
+      return std::ranges::equal(types, item.tensors, [](const TensorType& type, const Tensor& tensor) {
+        return type.dtype == tensor.dtype && type.shape == tensor.shape;
+      });
     }
   };
 
@@ -82,10 +85,12 @@ class MatmulLane final : public Lane {
     std::ranges::transform(item.tensors, std::back_inserter(types), &Tensor::type);
     const Product product = product_of(matmul_, types);
     if (product.result.byte_size() > options_.memory_limit) {
-      throw Error("the product, {}, is over the memory budget of {}; raise --memory", to_string(product.result), format_quantity(options_.memory_limit, "B"));
+      throw Error("the product, {}, is over the memory budget of {}; raise --memory", to_string(product.result),
+                  format_quantity(options_.memory_limit, "B"));
     }
     const std::int64_t height = options_.one_at_a_time ? 1 : stack_height(matmul_, product, work_.items);
-    Multiplier multiplier(matmul_, types[0], types[1], stacked(product, height), arithmetic_for(work_, options_.precision, product), options_.threads);
+    Multiplier multiplier(matmul_, types[0], types[1], stacked(product, height),
+                          arithmetic_for(work_, options_.precision, product), options_.threads);
     multiplier.set_up(item.tensors[0], item.tensors[1], store_);
     if (variants_.size() == kShapesKept) variants_.pop_front();
     result.one_off_time += steady_seconds() - began;
@@ -98,7 +103,8 @@ class MatmulLane final : public Lane {
       const std::size_t size = a.bytes.size();
       a.shape.insert(a.shape.begin(), variant.height);
       a = Tensor::allocate(a.dtype, a.shape);
-      for (std::size_t i = 0; i < items.size(); ++i) std::memcpy(a.bytes.data() + i * size, items[i].tensors[0].bytes.data(), size);
+      for (std::size_t i = 0; i < items.size(); ++i)
+        std::memcpy(a.bytes.data() + i * size, items[i].tensors[0].bytes.data(), size);
       std::memset(a.bytes.data() + items.size() * size, 0, a.bytes.size() - items.size() * size);
     }
     const Tensor all = variant.multiplier.multiply(a, items.front().tensors[1]);
@@ -117,8 +123,11 @@ class MatmulLane final : public Lane {
 
 class MatmulProgram final : public Program {
  public:
-  MatmulProgram(const Work& work, ProgramOptions options, WeightStore& store) : work_(work), options_(std::move(options)), store_(store) {}
-  std::unique_ptr<Lane> open_lane(int /*index*/) override { return std::make_unique<MatmulLane>(work_, options_, store_); }
+  MatmulProgram(const Work& work, ProgramOptions options, WeightStore& store)
+      : work_(work), options_(std::move(options)), store_(store) {}
+  std::unique_ptr<Lane> open_lane(int /*index*/) override {
+    return std::make_unique<MatmulLane>(work_, options_, store_);
+  }
 
  private:
   const Work& work_;
@@ -135,10 +144,12 @@ Support matmul_support(const Work& work, Precision precision, int cores) {
   const std::vector<TensorType>& types = *work.typical_input;
   const Product product = product_of(matmul, types);
   Support support{.batch = stack_height(matmul, product, work.items)};
-  const double threads = std::min<double>(cores / work.items, work.demand->operations / kOperationsWorthAThread);
+  const std::int64_t cores_each = cores / work.items;
+  const double threads = std::min<double>(cores_each, work.demand->operations / kOperationsWorthAThread);
   support.cores_per_lane = std::max(1, static_cast<int>(threads));
   use_threads(support.cores_per_lane);
-  const Multiplier multiplier(matmul, types[0], types[1], stacked(product, support.batch), arithmetic_for(work, precision, product), support.cores_per_lane);
+  const Multiplier multiplier(matmul, types[0], types[1], stacked(product, support.batch),
+                              arithmetic_for(work, precision, product), support.cores_per_lane);
   support.implementation = multiplier.implementation();
   if (multiplier.needs_blas() && !blas_obstacle().empty()) support.obstacles.push_back(blas_obstacle());
   return support;

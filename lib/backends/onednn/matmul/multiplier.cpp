@@ -17,8 +17,12 @@ Descriptor matrices(Shape batch, std::int64_t rows, std::int64_t columns, bool t
 
 }  // namespace
 
-Multiplier::Multiplier(const MatmulWork& work, const TensorType& a, const TensorType& b, Product product, Precision precision, int threads)
-    : work_(work), product_(std::move(product)), precision_(precision), threads_(threads),
+Multiplier::Multiplier(const MatmulWork& work, const TensorType& a, const TensorType& b, Product product,
+                       Precision precision, int threads)
+    : work_(work),
+      product_(std::move(product)),
+      precision_(precision),
+      threads_(threads),
       emulated_((precision == Precision::bf16 || precision == Precision::f16) && !is_native(precision)) {
   // oneDNN has no unsigned b, and saturates sums of bytes without VNNI; in f64 they are exact.
   const bool bytes = precision == Precision::i8;
@@ -31,9 +35,10 @@ Multiplier::Multiplier(const MatmulWork& work, const TensorType& a, const Tensor
   }
   const DataType type = emulated_ ? DataType::f32 : data_type(precision);
   plain_b_ = matrices(shape.batch_b, shape.depth, shape.columns, shape.transpose_b, type);
-  description_ = ask_matmul(matrices(shape.batch_a, shape.rows, shape.depth, shape.transpose_a, bytes ? data_type(a.dtype) : type),
-                            work.shared_b && shape.batch.empty() ? any_layout({shape.depth, shape.columns}, type) : plain_b_, {},
-                            matrices(shape.batch, shape.rows, shape.columns, false, bytes ? DataType::s32 : DataType::f32));
+  description_ =
+      ask_matmul(matrices(shape.batch_a, shape.rows, shape.depth, shape.transpose_a, bytes ? data_type(a.dtype) : type),
+                 work.shared_b && shape.batch.empty() ? any_layout({shape.depth, shape.columns}, type) : plain_b_, {},
+                 matrices(shape.batch, shape.rows, shape.columns, false, bytes ? DataType::s32 : DataType::f32));
 }
 
 std::string Multiplier::implementation() const {
@@ -43,7 +48,8 @@ std::string Multiplier::implementation() const {
 
 Tensor Multiplier::stored(const Tensor& operand) const {
   if (needs_blas()) return converted(operand, DType::f64);
-  if (precision_ == Precision::i8 || (precision_ == Precision::f16 && !emulated_ && operand.dtype == DType::f16)) return operand;
+  if (precision_ == Precision::i8 || (precision_ == Precision::f16 && !emulated_ && operand.dtype == DType::f16))
+    return operand;
   Tensor wide = converted(operand, DType::f32);
   if (precision_ == Precision::f32 || (precision_ == Precision::f16 && operand.dtype == DType::f16)) return wide;
   if (emulated_) return rounded(wide, precision_);
@@ -57,7 +63,8 @@ void Multiplier::set_up(const Tensor& a, const Tensor& b, WeightStore& store) {
   primitive_ = dnnl::primitive(description_);
   stream_ = dnnl::stream(engine());
   const auto descriptor = [&](int role) { return description_.query_md(dnnl::query::exec_arg_md, role); };
-  for (const int role : {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST}) arguments_[role] = dnnl::memory(descriptor(role), engine(), DNNL_MEMORY_NONE);
+  for (const int role : {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST})
+    arguments_[role] = dnnl::memory(descriptor(role), engine(), DNNL_MEMORY_NONE);
   arguments_[DNNL_ARG_SCRATCHPAD] = dnnl::memory(description_.scratchpad_desc(), engine());
   if (descriptor(DNNL_ARG_WEIGHTS) == plain_b_) return;
   packed_b_ = store.packed(shared_b_->bytes, plain_b_, descriptor(DNNL_ARG_WEIGHTS));
@@ -68,7 +75,10 @@ void Multiplier::set_up(const Tensor& a, const Tensor& b, WeightStore& store) {
 Tensor Multiplier::multiply(const Tensor& a, const Tensor& b) {
   const Tensor left = shared_a_ ? *shared_a_ : stored(a);
   const Tensor right = shared_b_ ? *shared_b_ : stored(b);
-  const Tensor result = Tensor::allocate(needs_blas() ? DType::f64 : precision_ == Precision::i8 ? DType::i32 : DType::f32, product_.result.shape);
+  const Tensor result = Tensor::allocate(needs_blas()                  ? DType::f64
+                                         : precision_ == Precision::i8 ? DType::i32
+                                                                       : DType::f32,
+                                         product_.result.shape);
   if (product_.depth == 0 || result.bytes.empty()) {
     std::memset(result.bytes.data(), 0, result.bytes.size());
   } else if (needs_blas()) {

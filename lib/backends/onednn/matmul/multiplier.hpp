@@ -12,7 +12,8 @@ namespace triroute::onednn {
 class Multiplier {
  public:
   /// Asks oneDNN how it would multiply, on the calling thread's number of threads, and compiles nothing yet.
-  Multiplier(const MatmulWork& work, const TensorType& a, const TensorType& b, Product product, Precision precision, int threads);
+  Multiplier(const MatmulWork& work, const TensorType& a, const TensorType& b, Product product, Precision precision,
+             int threads);
 
   bool needs_blas() const { return !description_; }
   std::string implementation() const;
