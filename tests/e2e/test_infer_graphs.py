@@ -1,6 +1,7 @@
 """Seeded random networks against ONNX Runtime: fusion, layouts and batching meet as in no single operator."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,17 +92,30 @@ def any_processor(request, triroute):
     triroute.env["ONEDNN_MAX_CPU_ISA"] = request.param
 
 
-@pytest.mark.usefixtures("any_processor")
-@pytest.mark.parametrize("seed", SEEDS)
-def test_convolutional_networks(triroute, seed):
+def convolutional_network(path, seed):
+    """Returns the model and its items."""
     net = Network(seed)
     shape = first = (net.pick(1, 3, 16, 16, 32), net.pick(7, 12, 16, 19), net.pick(8, 13, 16))
     values = [net.input("x", [1, *shape])]
     for _ in range(7):
         value, *shape = image_block(net, values[-1], *shape)
         values.append(activation(net, value))
-    model = net.save(triroute.folder / "m.onnx", values[-1], net.pick(*values[1:]))
-    assert_as_onnxruntime(triroute, model, net.noise(ITEMS, *first))
+    return net.save(path, values[-1], net.pick(*values[1:])), net.noise(ITEMS, *first)
+
+
+@pytest.mark.usefixtures("any_processor")
+@pytest.mark.parametrize("seed", SEEDS)
+def test_convolutional_networks(triroute, seed):
+    assert_as_onnxruntime(triroute, *convolutional_network(triroute.folder / "m.onnx", seed))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_convolutional_networks_in_bf16(triroute, seed):
+    if "avx512_bf16" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("this processor has no bf16")
+    model, items = convolutional_network(triroute.folder / "m.onnx", seed)
+    outcome = assert_as_onnxruntime(triroute, model, items, precision="bf16", tolerance=0.05, within=0.05)
+    assert {route["precision"] for route in outcome.report["routes"]} == {"bf16"}
 
 
 def dense(net, x, inputs, outputs):

@@ -127,8 +127,8 @@ Step Assembler::primitive_step(const dnnl::primitive_desc_base& description, std
   step.run = [arguments, primitive = dnnl::primitive(description.get())](const Frame& frame) {
     std::unordered_map<int, dnnl::memory> memories;
     for (const Argument& one : arguments) {
-      memories.emplace(one.role,
-                       one.packed ? *one.packed : dnnl::memory(one.descriptor, engine(), frame.address(one.placed)));
+      memories.emplace(one.role, one.packed ? one.packed->memory
+                                            : dnnl::memory(one.descriptor, engine(), frame.address(one.placed)));
     }
     primitive.execute(frame.stream, memories);
     frame.stream.wait();

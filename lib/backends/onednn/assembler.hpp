@@ -10,7 +10,7 @@ struct Argument {
   int role = 0;  ///< DNNL_ARG_SRC and its like
   Descriptor descriptor;
   Placed placed;
-  std::shared_ptr<const dnnl::memory> packed;  ///< in place of the two above
+  std::shared_ptr<const PackedWeights> packed;  ///< in place of the two above
 };
 
 /// A step in plain C++.

@@ -155,8 +155,7 @@ class ProductLowering {
     const Placed& weights = product_.weights;
     const Argument plain = assembler_.argument(DNNL_ARG_WEIGHTS, weights);
     if (has_fixed_weights())
-      return {.role = DNNL_ARG_WEIGHTS,
-              .packed = assembler_.store().packed(weights.constant, plain.descriptor, wanted)};
+      return {.role = DNNL_ARG_WEIGHTS, .packed = assembler_.store().packed(graph_, node_, plain.descriptor, wanted)};
     if (plain.descriptor == wanted) return plain;
     const Placed packed =
         assembler_.allocate({DType::u8, Layout::row_major({static_cast<std::int64_t>(wanted.get_size())})});

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backends/onednn/compiled_model.hpp"
+#include "backends/onednn/huge_pages.hpp"
 #include "backends/onednn/library.hpp"
 
 namespace triroute::onednn {
@@ -97,7 +98,7 @@ class ModelLane : public Lane {
     }
     if (size <= memory_.size()) return;
     memory_ = {};
-    memory_ = Bytes::allocate(size);
+    memory_ = allocate_huge(size);
   }
 
   static void put_inputs(const Plan& plan, const Frame& frame, std::size_t slot, const Item& item) {

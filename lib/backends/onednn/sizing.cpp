@@ -13,7 +13,11 @@ namespace {
 constexpr double kCachedBytes = 512 << 10;
 constexpr double kLargestBatch = 64;
 /// Batches of items with large weights grow until each byte of those, read from memory, serves this many operations.
-constexpr double kOperationsPerWeightByte = 400;
+constexpr double kOperationsPerWeightByte = 100;
+/// The last few percent from reading them still less often repay a second plan, and its verification, only in a long
+/// job.
+constexpr double kOperationsPerWeightByteInLongJob = 400;
+constexpr std::int64_t kLongJob = 500;
 constexpr double kUncachedWeightBytes = 16 << 20;
 constexpr double kLargestValueBytes = 8 << 20;
 /// Less work than this for each launch does not pay for waking other threads.
@@ -31,7 +35,8 @@ std::int64_t best_batch(const nn::Graph& single, std::int64_t items_per_lane) {
   const Demand demand = nn::demand_of(single);
   double batch = kCachedBytes / largest;
   if (demand.resident_bytes > kUncachedWeightBytes) {
-    const double to_reuse = kOperationsPerWeightByte * demand.resident_bytes / (demand.operations + 1);
+    const double wanted = items_per_lane >= kLongJob ? kOperationsPerWeightByteInLongJob : kOperationsPerWeightByte;
+    const double to_reuse = wanted * demand.resident_bytes / (demand.operations + 1);
     batch = std::max(batch, std::min(to_reuse, kLargestValueBytes / largest));
   }
   batch = std::min({batch, kLargestBatch, static_cast<double>(items_per_lane) / kRoundsToBalance});

@@ -1,35 +1,42 @@
 #include "backends/onednn/weights.hpp"
 
+#include "backends/onednn/huge_pages.hpp"
 #include "core/hash.hpp"
+#include "work/onnx/passes.hpp"
 
 namespace triroute::onednn {
-namespace {
 
-dnnl::memory reordered(dnnl::memory& source, const Descriptor& wanted) {
-  dnnl::memory result(wanted, engine());
-  dnnl::stream stream(engine());
-  dnnl::reorder(source, result).execute(stream, source, result);
-  stream.wait();
-  return result;
+Bytes WeightStore::allocate(std::size_t size) {
+  constexpr std::size_t kSlab = 64 << 20;  // only the part that is used takes up memory
+  constexpr std::size_t kCacheLine = 64;
+  const std::size_t padded = (size / kCacheLine + 1) * kCacheLine;
+  if (padded > slab_.size()) slab_ = allocate_huge(std::max(kSlab, padded));
+  return std::exchange(slab_, slab_.slice(padded, slab_.size() - padded)).slice(0, size);
 }
 
-}  // namespace
-
-std::shared_ptr<const dnnl::memory> WeightStore::packed(const Bytes& content, const Descriptor& plain,
-                                                        const Descriptor& wanted,
-                                                        const std::function<void(std::byte*)>& derive) {
-  const std::uint64_t key = quick_hash(content.view());
+std::shared_ptr<const PackedWeights> WeightStore::packed(const nn::Graph& graph, const nn::Node& product,
+                                                         const Descriptor& plain, const Descriptor& wanted,
+                                                         const Derivation& derive) {
+  std::uint64_t key = 0;
+  for (const nn::ValueId id : std::span(product.inputs).subspan(1))
+    key = quick_hash(graph.values[id].constant->bytes.view(), key);
   const std::lock_guard lock(mutex_);
   for (auto [entry, end] = entries_.equal_range(key); entry != end;) {
-    auto memory = entry->second.memory.lock();
-    if (memory && entry->second.plain == plain && entry->second.wanted == wanted) return memory;
-    entry = memory ? std::next(entry) : entries_.erase(entry);
+    auto known = entry->second.weights.lock();
+    if (known && entry->second.plain == plain && entry->second.wanted == wanted) return known;
+    entry = known ? std::next(entry) : entries_.erase(entry);
   }
-  dnnl::memory source(plain, engine(), derive ? DNNL_MEMORY_ALLOCATE : content.data());
-  if (derive) derive(static_cast<std::byte*>(source.get_data_handle()));
-  auto memory = std::make_shared<dnnl::memory>(derive && plain == wanted ? source : reordered(source, wanted));
-  entries_.emplace(key, Entry{plain, wanted, memory});
-  return memory;
+
+  const Tensor weights = nn::weights_of(graph, product);
+  const Bytes content = derive ? derive(weights) : weights.bytes;
+  const Bytes storage = allocate(wanted.get_size());
+  auto made = std::make_shared<PackedWeights>(PackedWeights{storage, {wanted, engine(), storage.data()}});
+  dnnl::memory source(plain, engine(), content.data());
+  dnnl::stream stream(engine());
+  dnnl::reorder(source, made->memory).execute(stream, source, made->memory);
+  stream.wait();
+  entries_.emplace(key, Entry{plain, wanted, made});
+  return made;
 }
 
 }  // namespace triroute::onednn

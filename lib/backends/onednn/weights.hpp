@@ -9,25 +9,35 @@
 
 namespace triroute::onednn {
 
+struct PackedWeights {
+  Bytes storage;
+  dnnl::memory memory;
+};
+
 /// Weights in the layouts that primitives want. Every lane, batch size and shape that wants the same gets one copy,
 /// which lives for as long as a plan uses it.
 class WeightStore {
  public:
-  /// `content`, which `plain` describes, rearranged as `wanted`. With `derive`, `plain` describes what that makes of
-  /// it.
-  std::shared_ptr<const dnnl::memory> packed(const Bytes& content, const Descriptor& plain, const Descriptor& wanted,
-                                             const std::function<void(std::byte*)>& derive = {});
+  using Derivation = std::function<Bytes(const Tensor& weights)>;
+
+  /// The constant weights of `product`, which `plain` describes, rearranged as `wanted`.
+  /// With `derive`, `plain` describes what that makes of them.
+  std::shared_ptr<const PackedWeights> packed(const nn::Graph& graph, const nn::Node& product, const Descriptor& plain,
+                                              const Descriptor& wanted, const Derivation& derive = {});
 
  private:
   struct Entry {
     Descriptor plain;
     Descriptor wanted;
-    std::weak_ptr<const dnnl::memory> memory;
+    std::weak_ptr<const PackedWeights> weights;
   };
+
+  Bytes allocate(std::size_t size);
 
   std::mutex mutex_;
   /// By a hash of the content, since folding makes equal weights afresh for each shape.
   std::unordered_multimap<std::uint64_t, Entry> entries_;
+  Bytes slab_;  ///< the rest of a block that small weights share
 };
 
 }  // namespace triroute::onednn

@@ -102,17 +102,19 @@ std::span<const nn::Fused> take_finish(Assembler& assembler, const nn::Node& nod
   return steps;
 }
 
-Step multiplication(Assembler& assembler, const Tensor& weights, const Operands& operands) {
-  const std::int64_t outputs = weights.shape[0], inputs = weights.shape[1];
+Step multiplication(Assembler& assembler, const nn::Node& node, const Operands& operands) {
+  const std::int64_t inputs = operands.data.layout.shape[1], outputs = operands.result.layout.shape[1];
   const Argument points = assembler.argument(DNNL_ARG_SRC, operands.points);
   const Argument products = assembler.argument(DNNL_ARG_DST, operands.products);
   const Shape shape{kPoints, inputs, outputs};
   const auto product = ask_matmul(points.descriptor, any_layout(shape, DataType::f32), {}, products.descriptor);
-  const auto transform = [&](std::byte* transformed) {
-    transform_weights(weights.elements<float>().data(), outputs, inputs, reinterpret_cast<float*>(transformed));
+  const auto transform = [&](const Tensor& weights) {
+    const Tensor spread = Tensor::allocate(DType::f32, shape);
+    transform_weights(weights.elements<float>().data(), outputs, inputs, spread.elements<float>().data());
+    return spread.bytes;
   };
-  const auto packed = assembler.store().packed(weights.bytes, describe(Layout::row_major(shape), DataType::f32),
-                                               product.weights_desc(0), transform);
+  const Descriptor plain = describe(Layout::row_major(shape), DataType::f32);
+  const auto packed = assembler.store().packed(assembler.graph(), node, plain, product.weights_desc(0), transform);
   return assembler.primitive_step(product, {points, products, {.role = DNNL_ARG_WEIGHTS, .packed = packed}});
 }
 
@@ -147,7 +149,7 @@ Placed lower_winograd(Assembler& assembler, const nn::Node& node) {
                     .points = planes(tiling.data[1]),
                     .products = planes(tiling.result[1])};
   const auto unfinished = take_finish(assembler, node, operands);
-  const Step multiply = multiplication(assembler, *graph.values[node.inputs[1]].constant, operands);
+  const Step multiply = multiplication(assembler, node, operands);
   Step step{[=](const Frame& frame) { run_blocks(frame, tiling, operands, multiply); },
             "winograd+" + multiply.implementation, multiply.buffers};
   step.buffers.insert(step.buffers.end(),

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "work/onnx/evaluate.hpp"
 #include "work/onnx/passes.hpp"
 #include "work/onnx/term.hpp"
 
@@ -37,9 +38,10 @@ class Fuser {
  private:
   Term term(ValueId id) const { return {&graph_, id}; }
 
-  std::optional<ValueId> folded(Operation operation, std::vector<ValueId> constants, const Shape& shape) const {
+  ValueId folded(Operation operation, std::vector<ValueId> constants, const Shape& shape) const {
     const Node node{std::move(operation), std::move(constants), graph_.add(TensorType{DType::f32, shape})};
-    return fold(graph_, node) ? std::optional(node.output) : std::nullopt;
+    if (!fold(graph_, node)) throw Refusal("a product has too many channels");
+    return node.output;
   }
 
   /// The node that makes `follower`'s operand on `side`, with `follower` fused into it.
@@ -70,7 +72,7 @@ class Fuser {
     Shape shape(result.rank(), 1);
     const int axis = result.axis(host.as<Conv>() ? 1 : -1);
     shape[axis] = result.extent(axis);
-    return {step.map, folded(Expand{}, {*step.operand}, shape).value()};
+    return {step.map, folded(Expand{}, {*step.operand}, shape)};
   }
 
   /// Only maps that cost less than moving their data: a back end may have better code for each of the others.
@@ -107,13 +109,14 @@ class Fuser {
     if (host.epilogue.size() > (has_bias ? 1U : 0U)) return false;
     if (is_channel_step(host, step, F::mul)) {
       const Term weights = term(host.inputs[1]);
-      if (!host.as<Conv>() || host.as<Conv>()->transposed || !weights.constant() || weights.dtype() != DType::f32) {
+      if (!host.as<Conv>() || host.as<Conv>()->transposed || !weights.constant() || weights.dtype() != DType::f32)
         return false;
+      const Term factors = along(term(*for_each_channel(host, step).operand), 0, weights.rank());
+      if (host.inputs.size() == 2) {
+        host.inputs.push_back(factors.id);
+      } else {
+        host.inputs[2] = folded(step.map, {host.inputs[2], factors.id}, factors.shape());
       }
-      const auto scaled =
-          folded(step.map, {weights.id, along(term(*step.operand), 0, weights.rank()).id}, weights.shape());
-      if (!scaled) return false;
-      host.inputs[1] = *scaled;
     } else if (!is_channel_step(host, step, F::add)) {
       return false;
     } else if (!has_bias) {
@@ -121,7 +124,7 @@ class Fuser {
     }
     if (has_bias) {
       auto& bias = host.epilogue[0].operand;
-      bias = folded(step.map, {*bias, *step.operand}, graph_.shape(*bias)).value();
+      bias = folded(step.map, {*bias, *step.operand}, graph_.shape(*bias));
     }
     return true;
   }
@@ -137,6 +140,15 @@ bool has_bias(const Graph& graph, const Node& product) {
   const auto& steps = product.epilogue;
   return !steps.empty() && steps[0].map.function == F::add && graph.values[*steps[0].operand].constant &&
          graph.is_per_channel(*steps[0].operand, product);
+}
+
+Tensor weights_of(const Graph& graph, const Node& product) {
+  const Tensor& stored = *graph.values[product.inputs[1]].constant;
+  if (product.inputs.size() == 2) return stored;
+  Tensor scaled = Tensor::allocate(stored.dtype, stored.shape);
+  evaluate(Map{F::mul}, std::array{View::of(stored), View::of(*graph.values[product.inputs[2]].constant)},
+           View::of(scaled));
+  return scaled;
 }
 
 void fuse(Graph& graph) {

@@ -26,6 +26,10 @@ void fuse(Graph& graph);
 /// Whether a product's epilogue starts by adding a constant that is spelt out for each channel.
 bool has_bias(const Graph& graph, const Node& product);
 
+/// A product's constant weights. `fuse` leaves the factors that it folds into a convolution's as a third input, and
+/// they are applied here, one layer at a time, so that no second copy of all the weights is ever held.
+Tensor weights_of(const Graph& graph, const Node& product);
+
 /// A multiply-add counts as two.
 double operations_in(const Graph& graph, const Node& node);
 

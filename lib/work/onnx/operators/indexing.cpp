@@ -11,6 +11,7 @@ using F = Function;
 
 /// 0, 1, ... along `axis` of an array of `rank` axes.
 Term counting(Term neighbour, std::int64_t count, int axis, int rank) {
+  if (count < 0 || count > INT32_MAX) throw Invalid("no axis can have {} entries", count);
   Shape numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0);
   return along(neighbour.indices(numbers), axis, rank);
