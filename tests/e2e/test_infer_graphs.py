@@ -10,6 +10,7 @@ from networks import Network, assert_as_onnxruntime
 
 SEEDS = range(int(os.environ.get("TRIROUTE_SEEDS", "8")))
 ITEMS = 37
+needs_bf16 = pytest.mark.skipif("avx512_bf16" not in Path("/proc/cpuinfo").read_text(), reason="no bf16 here")
 
 
 def activation(net, x):
@@ -109,13 +110,20 @@ def test_convolutional_networks(triroute, seed):
     assert_as_onnxruntime(triroute, *convolutional_network(triroute.folder / "m.onnx", seed))
 
 
+@needs_bf16
 @pytest.mark.parametrize("seed", SEEDS)
 def test_convolutional_networks_in_bf16(triroute, seed):
-    if "avx512_bf16" not in Path("/proc/cpuinfo").read_text():
-        pytest.skip("this processor has no bf16")
     model, items = convolutional_network(triroute.folder / "m.onnx", seed)
     outcome = assert_as_onnxruntime(triroute, model, items, precision="bf16", tolerance=0.05, within=0.05)
     assert {route["precision"] for route in outcome.report["routes"]} == {"bf16"}
+
+
+@needs_bf16
+def test_a_dilated_kernel_wider_than_its_image(triroute):
+    net = Network()
+    y = net.Conv(net.input("x", [1, 64, 7, 7]), net.noise(64, 64, 5, 5), pads=[4] * 4, dilations=[2, 2])
+    model = net.save(triroute.folder / "m.onnx", y)
+    assert_as_onnxruntime(triroute, model, net.noise(3, 64, 7, 7), precision="bf16", within=0.01)
 
 
 def dense(net, x, inputs, outputs):

@@ -34,6 +34,15 @@ dnnl::algorithm binary_algorithm(Function function) {
   return function == Function::mul ? dnnl::algorithm::binary_mul : dnnl::algorithm::binary_div;
 }
 
+/// oneDNN 2 accepts some epilogues for which it then fails to generate code. Its cache keeps what this makes.
+bool compiles(const dnnl::primitive_desc& description) {
+  try {
+    return static_cast<bool>(dnnl::primitive(description));
+  } catch (const dnnl::error&) {
+    return false;
+  }
+}
+
 class ProductLowering {
  public:
   ProductLowering(Assembler& assembler, const nn::Node& node, Product product)
@@ -61,7 +70,8 @@ class ProductLowering {
     for (std::size_t count = steps_.size() + 1; count-- > 0;) {
       const Attempt longer = attempt(count, count == steps_.size() && assembler_.prefers_narrow(node_.output));
       if (!longer.description || longer.description.impl_info_str() != implementation) continue;
-      if (longer.operands.empty() || is_generated) return finish(add_primitive(longer), count);
+      if ((longer.operands.empty() || is_generated) && compiles(longer.description))
+        return finish(add_primitive(longer), count);
     }
     return finish(add_primitive(bare), 0);
   }
@@ -206,6 +216,19 @@ Layout matrix_layout(const Layout& layout, bool may_transpose) {
   return Layout::row_major(layout.shape);
 }
 
+/// Moves the padding of the last axis from `window` into the data. With a dilated kernel wider than the data, oneDNN 2
+/// can leave unwritten the results that reach into the padding on both sides.
+Placed padded_if_narrow(Assembler& assembler, const Placed& data, nn::Window& window) {
+  Shape shape = data.layout.shape;
+  if (window.dilations.back() == 1 || shape.back() >= window.reach(window.kernel.size() - 1)) return data;
+  nn::Pad pad{Shape(shape.size())};
+  pad.before.back() = std::exchange(window.pad_before.back(), 0);
+  shape.back() += pad.before.back() + std::exchange(window.pad_after.back(), 0);
+  Placed padded = assembler.allocate(data.with(Layout::channels_last(shape)));
+  assembler.add_evaluation(pad, {data, {.constant = Bytes(std::string(sizeof(float), '\0'))}}, padded);
+  return padded;
+}
+
 }  // namespace
 
 Placed lower_epilogue(Assembler& assembler, const nn::Node& node, Placed result, std::span<const nn::Fused> steps) {
@@ -219,7 +242,7 @@ Placed lower_epilogue(Assembler& assembler, const nn::Node& node, Placed result,
 }
 
 Placed lower_convolution(Assembler& assembler, const nn::Node& node) {
-  const nn::Conv& conv = *node.as<nn::Conv>();
+  nn::Conv conv = *node.as<nn::Conv>();
   const nn::Graph& graph = assembler.graph();
   Shape grouped = graph.shape(node.inputs[1]);
   Placed weights = assembler.require(node.inputs[1], Layout::row_major(grouped));
@@ -229,9 +252,10 @@ Placed lower_convolution(Assembler& assembler, const nn::Node& node) {
   }
   nn::Axes order = nn::all_axes(grouped.size());
   if (conv.transposed) std::swap(order[conv.groups > 1 ? 1 : 0], order[conv.groups > 1 ? 2 : 1]);
-  const Placed data = factor_form(assembler, node, Layout::channels_last(graph.shape(node.inputs[0])));
+  const Placed form = factor_form(assembler, node, Layout::channels_last(graph.shape(node.inputs[0])));
+  const Placed data = assembler.require(node.inputs[0], form);
   return ProductLowering(assembler, node,
-                         {.data = assembler.require(node.inputs[0], data),
+                         {.data = conv.transposed ? data : padded_if_narrow(assembler, data, conv.window),
                           .weights = weights.with(weights.layout.reshaped(grouped)->transposed(order)),
                           .result = Layout::channels_last(graph.shape(node.output)),
                           .layout_for = Layout::channels_last,

@@ -47,6 +47,9 @@ Window read_window(const Call& call, const Shape& extents, const Shape& kernel) 
                 read_amounts(call, "dilations", rank, 1),
                 {pads.begin(), middle},
                 {middle, pads.end()}};
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    if (kernel[axis] == 1) window.dilations[axis] = 1;  // it has no effect, and libraries trip over it
+  }
   const std::string_view rule = padding_rule(call);
   for (std::size_t axis = 0; axis < rank && rule.starts_with("SAME"); ++axis) {
     const std::int64_t last_start = (extents[axis] - 1) / window.strides[axis] * window.strides[axis];
