@@ -21,6 +21,8 @@ double process_start() {
 void keep_freed_memory() {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  // Without this a thread gives back each 64 MiB heap the moment it is empty, whatever the threshold.
+  mallopt(M_TOP_PAD, 64 << 20);
 }
 
 }  // namespace

@@ -1,8 +1,21 @@
 #include "core/bytes.hpp"
 
+#include <sys/mman.h>
+
 #include <cstdint>
 
 namespace triroute {
+namespace {
+
+/// A large array is faulted in, and walked, much faster in huge pages. Its ragged ends stay in small ones.
+void prefer_huge_pages(std::byte* data, std::size_t size) {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  if (size < 2 * kHugePage) return;
+  const std::size_t lead = -reinterpret_cast<std::uintptr_t>(data) % kHugePage;
+  madvise(data + lead, (size - lead) / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
+
+}  // namespace
 
 Bytes::Bytes(std::string text) : size_(text.size()) {
   const auto owner = std::make_shared<std::string>(std::move(text));
@@ -13,6 +26,7 @@ Bytes Bytes::allocate(std::size_t size) {
   const std::size_t alignment = size < 256 ? 16 : 64;
   const auto owner = std::make_shared_for_overwrite<std::byte[]>(size + alignment);
   const std::size_t padding = -reinterpret_cast<std::uintptr_t>(owner.get()) % alignment;
+  prefer_huge_pages(owner.get(), size);
   return {{owner, owner.get() + padding}, size};
 }
 

@@ -10,8 +10,7 @@ from .harness import BINARY, CORES, Bench, Row, seconds_of, spread
 
 SIDE = 2048
 TARGET = 0.95
-# About four seconds of each on two cores.
-COUNTS = {"f32": 96, "bf16": 192, "i8": 384}
+COUNTS = {"f32": 96, "bf16": 384, "i8": 384}
 
 
 def compare(bench: Bench, precision: str, count: int) -> None:
