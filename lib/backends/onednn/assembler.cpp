@@ -17,7 +17,7 @@ std::vector<bool> narrow_preferences(const nn::Graph& graph, bool narrows) {
   std::vector<bool> narrow(graph.values.size(), narrows);
   for (const ValueId id : graph.outputs) narrow[id] = false;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const bool multiplies = node->as<nn::Conv>() || node->as<nn::MatMul>();
+    const bool multiplies = can_narrow(*node);
     const bool passes_on = node->as<nn::Reshape>() || node->as<nn::Transpose>() || node->as<nn::Slice>() ||
                            node->as<nn::Concat>() || node->as<nn::Pool>();
     for (const ValueId id : node->reads()) {
@@ -36,6 +36,11 @@ Layout seen_in_order(const Layout& layout, const Layout& model) {
 }
 
 }  // namespace
+
+bool can_narrow(const nn::Node& node) {
+  // oneDNN 2 gets some deconvolutions in bf16 wrong.
+  return node.as<nn::MatMul>() || (node.as<nn::Conv>() && !node.as<nn::Conv>()->transposed);
+}
 
 Layout compacted(const Layout& layout) { return Layout::dense(layout.shape, layout.order()); }
 

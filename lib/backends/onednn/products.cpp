@@ -24,7 +24,8 @@ struct Product {
 
 /// The type in which both factors are multiplied, and the data's layout.
 Placed factor_form(const Assembler& assembler, const nn::Node& node, const Layout& layout) {
-  if (assembler.graph().dtype(node.inputs[0]) == DType::f32) return {DType::f32, layout, assembler.narrows()};
+  if (assembler.graph().dtype(node.inputs[0]) == DType::f32)
+    return {DType::f32, layout, assembler.narrows() && can_narrow(node)};
   return {is_native(Precision::i8) ? DType::u8 : DType::f32, layout};
 }
 
@@ -106,7 +107,7 @@ class ProductLowering {
 
   Attempt attempt(std::size_t count, bool narrow) const {
     Attempt trial{.result = {count == steps_.size() ? graph_.dtype(node_.output) : DType::f32, product_.result}};
-    trial.result.narrow = narrow && trial.result.dtype == DType::f32;
+    trial.result.narrow = narrow && product_.data.narrow && trial.result.dtype == DType::f32;
     if (assembler_.type_of(trial.result) == DataType::undef) return trial;
     dnnl::post_ops epilogue;
     for (const nn::Fused& step : steps_.first(count)) {
