@@ -72,6 +72,7 @@ class NodeLowering {
 
   Placed operator()(const nn::Concat& concat) {
     std::vector<Placed> parts;
+    parts.reserve(node_.inputs.size());
     for (const nn::ValueId id : node_.inputs) parts.push_back(assembler_.at(id));
     const bool narrow = std::all_of(parts.begin(), parts.end(), [](const Placed& part) { return part.narrow; });
     if (!narrow) parts = wide_operands();

@@ -164,7 +164,7 @@ class ProductLowering {
 
   Argument weights_argument(const Descriptor& wanted) {
     const Placed& weights = product_.weights;
-    const Argument plain = assembler_.argument(DNNL_ARG_WEIGHTS, weights);
+    Argument plain = assembler_.argument(DNNL_ARG_WEIGHTS, weights);
     if (has_fixed_weights())
       return {.role = DNNL_ARG_WEIGHTS, .packed = assembler_.store().packed(graph_, node_, plain.descriptor, wanted)};
     if (plain.descriptor == wanted) return plain;

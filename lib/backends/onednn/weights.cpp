@@ -20,6 +20,20 @@ std::shared_ptr<const PackedWeights> WeightStore::packed(const nn::Graph& graph,
   std::uint64_t key = 0;
   for (const nn::ValueId id : std::span(product.inputs).subspan(1))
     key = quick_hash(graph.values[id].constant->bytes.view(), key);
+  return find_or_pack(key, plain, wanted, [&] {
+    const Tensor weights = nn::weights_of(graph, product);
+    return derive ? derive(weights) : weights.bytes;
+  });
+}
+
+std::shared_ptr<const PackedWeights> WeightStore::packed(const Bytes& content, const Descriptor& plain,
+                                                         const Descriptor& wanted) {
+  return find_or_pack(quick_hash(content.view()), plain, wanted, [&] { return content; });
+}
+
+std::shared_ptr<const PackedWeights> WeightStore::find_or_pack(std::uint64_t key, const Descriptor& plain,
+                                                               const Descriptor& wanted,
+                                                               const std::function<Bytes()>& make_content) {
   const std::lock_guard lock(mutex_);
   for (auto [entry, end] = entries_.equal_range(key); entry != end;) {
     auto known = entry->second.weights.lock();
@@ -27,8 +41,7 @@ std::shared_ptr<const PackedWeights> WeightStore::packed(const nn::Graph& graph,
     entry = known ? std::next(entry) : entries_.erase(entry);
   }
 
-  const Tensor weights = nn::weights_of(graph, product);
-  const Bytes content = derive ? derive(weights) : weights.bytes;
+  const Bytes content = make_content();
   const Bytes storage = allocate(wanted.get_size());
   auto made = std::make_shared<PackedWeights>(PackedWeights{storage, {wanted, engine(), storage.data()}});
   dnnl::memory source(plain, engine(), content.data());

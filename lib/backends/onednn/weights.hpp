@@ -20,7 +20,10 @@ class WeightStore {
  public:
   using Derivation = std::function<Bytes(const Tensor& weights)>;
 
-  /// The constant weights of `product`, which `plain` describes, rearranged as `wanted`.
+  /// `content`, which `plain` describes, rearranged as `wanted`.
+  std::shared_ptr<const PackedWeights> packed(const Bytes& content, const Descriptor& plain, const Descriptor& wanted);
+
+  /// The same for the constant weights of `product`.
   /// With `derive`, `plain` describes what that makes of them.
   std::shared_ptr<const PackedWeights> packed(const nn::Graph& graph, const nn::Node& product, const Descriptor& plain,
                                               const Descriptor& wanted, const Derivation& derive = {});
@@ -32,6 +35,9 @@ class WeightStore {
     std::weak_ptr<const PackedWeights> weights;
   };
 
+  std::shared_ptr<const PackedWeights> find_or_pack(std::uint64_t key, const Descriptor& plain,
+                                                    const Descriptor& wanted,
+                                                    const std::function<Bytes()>& make_content);
   Bytes allocate(std::size_t size);
 
   std::mutex mutex_;

@@ -111,7 +111,8 @@ TRIROUTE_VECTOR_CLONES void transform_data(const float* image, const Tile& tile,
 TRIROUTE_VECTOR_CLONES void transform_results(const float* points, std::int64_t plane, const Finish& finish,
                                               const Tile& tile, float* image) {
   const auto [height, width, channels, top, left] = tile;
-  const auto [bias, addend, slope, low, high] = finish;
+  const float *bias = finish.bias, *addend = finish.addend;
+  const float slope = finish.slope, low = finish.low, high = finish.high;
   const auto rows = static_cast<int>(std::min<std::int64_t>(kResults, height - top));
   const auto columns = static_cast<int>(std::min<std::int64_t>(kResults, width - left));
   for (std::int64_t channel = 0; channel < channels; channel += kLanes) {

@@ -1,6 +1,7 @@
 // Walking and converting the elements of arrays in host memory.
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <span>
 
@@ -42,6 +43,12 @@ template <typename Number>
 void load(const Row& row, std::int64_t count, Number* numbers);
 template <typename Number>
 void store(const Number* numbers, std::int64_t count, const Row& row);
+
+/// Whether it is NaN, for any type of number.
+template <typename Number>
+bool is_missing(Number number) {
+  return std::is_floating_point_v<Number> && std::isnan(number);
+}
 
 /// Calls `visit(Number{})` with the 64-bit type that holds every value of `dtype`.
 template <typename Visit>

@@ -70,9 +70,9 @@ Wide reduce(Reduce::Kind kind, const T* begin, const T* end) {
     case product:
       return fold(begin, end, Wide{1}, std::multiplies<Wide>());
     case min:
-      return fold(begin, end, *begin, [](T a, T b) { return b < a || b != b ? b : a; });
+      return fold(begin, end, *begin, [](T a, T b) { return b < a || is_missing(b) ? b : a; });
     case max:
-      return fold(begin, end, *begin, [](T a, T b) { return b > a || b != b ? b : a; });
+      return fold(begin, end, *begin, [](T a, T b) { return b > a || is_missing(b) ? b : a; });
     case arg_min:
       return std::min_element(begin, end) - begin;
     case arg_max:
@@ -87,7 +87,9 @@ TRIROUTE_VECTOR_CLONES double reduce_floats(Reduce::Kind kind, const float* numb
 
 template <typename T>
 void replace_by_order(T* numbers, std::int64_t count, bool descending) {
-  const auto below = [](T a, T b) { return a < b || (a == a && b != b); };  // NaN is greatest, or there is no order
+  const auto below = [](T a, T b) {
+    return a < b || (!is_missing(a) && is_missing(b));
+  };  // NaN is greatest, or there is no order
   std::vector<std::int64_t> order(count);
   std::iota(order.begin(), order.end(), 0);
   std::sort(order.begin(), order.end(), [&](std::int64_t left, std::int64_t right) {

@@ -119,8 +119,8 @@ void apply(const Map& map, const Tile<T>& tile) {
     case add: return tile.each([](T a, T b) { return a + b; });
     case sub: return tile.each([](T a, T b) { return a - b; });
     case mul: return tile.each([](T a, T b) { return a * b; });
-    case min: return tile.each([](T a, T b) { return a < b || a != a ? a : b; });
-    case max: return tile.each([](T a, T b) { return a > b || a != a ? a : b; });
+    case min: return tile.each([](T a, T b) { return a < b || is_missing(a) ? a : b; });
+    case max: return tile.each([](T a, T b) { return a > b || is_missing(a) ? a : b; });
     case prelu: return tile.each([](T x, T slope) { return x < T{} ? x * slope : x; });
     case equal: return tile.each([](T a, T b) { return T(a == b); });
     case less: return tile.each([](T a, T b) { return T(a < b); });

@@ -57,6 +57,7 @@ std::vector<Tensor> fit_inputs(const Model& model, std::span<const Tensor> item)
 
 std::vector<Tensor> placeholders(std::span<const TensorType> types) {
   std::vector<Tensor> tensors;
+  tensors.reserve(types.size());
   for (const TensorType& type : types) tensors.push_back({type.dtype, type.shape});
   return tensors;
 }

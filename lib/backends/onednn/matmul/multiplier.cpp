@@ -68,7 +68,7 @@ void Multiplier::set_up(const Tensor& a, const Tensor& b, WeightStore& store) {
   arguments_[DNNL_ARG_SCRATCHPAD] = dnnl::memory(description_.scratchpad_desc(), engine());
   if (descriptor(DNNL_ARG_WEIGHTS) == plain_b_) return;
   packed_b_ = store.packed(shared_b_->bytes, plain_b_, descriptor(DNNL_ARG_WEIGHTS));
-  arguments_[DNNL_ARG_WEIGHTS] = *packed_b_;
+  arguments_[DNNL_ARG_WEIGHTS] = packed_b_->memory;
   shared_b_ = Tensor();
 }
 

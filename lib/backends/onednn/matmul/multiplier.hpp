@@ -38,7 +38,7 @@ class Multiplier {
   std::unordered_map<int, dnnl::memory> arguments_;
   std::optional<Tensor> shared_a_;
   std::optional<Tensor> shared_b_;
-  std::shared_ptr<const dnnl::memory> packed_b_;
+  std::shared_ptr<const PackedWeights> packed_b_;
 };
 
 }  // namespace triroute::onednn
