@@ -93,6 +93,8 @@ void OutputFolder::move_reports(const std::string& from, const std::string& to) 
 
 void OutputFolder::withdraw_reports() {
   if (!lock_) return;
+  // A run killed between the two renames of `publish` left the previous results here.
+  if (!fs::exists(path_ + "/results")) rename((work_ + "/previous").c_str(), (path_ + "/results").c_str());
   work_exists_ = true;
   if (std::error_code disk_full; !fs::create_directory(work_, disk_full) && disk_full) {
     for (const char* report : kReports) fs::remove(path_ + report);
@@ -116,8 +118,7 @@ void OutputFolder::claim(const std::string& manifest) {
   if (pwrite(lock_.get(), text.data(), text.size(), 0) < 0 || ftruncate(lock_.get(), text.size()) != 0) {
     throw Error("cannot write to {}: {}", path_, errno_text());
   }
-  // A run killed between the two renames of `publish` left the previous results here.
-  if (!fs::exists(path_ + "/results")) rename((work_ + "/previous").c_str(), (path_ + "/results").c_str());
+
   fs::remove_all(work_);
   fs::create_directories(staged_results());
   fs::create_directories(scratch());

@@ -25,6 +25,7 @@ struct Batch {
   std::vector<Message> refusals;
   std::string energy_obstacle;  ///< why the energy target cannot be checked
 
+  bool can_be_planned() const { return refusals.empty() && energy_obstacle.empty(); }
   std::int64_t total_items() const;
 };
 

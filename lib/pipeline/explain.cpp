@@ -137,8 +137,7 @@ PlanReport explain_refusal(const Batch& batch) {
   return report;
 }
 
-PlanReport explain(const Batch& batch, const Outlook& outlook, plan::Effort effort, Platform::Measure measure,
-                   bool with_advice) {
+PlanReport explain(const Batch& batch, const Outlook& outlook, Platform::Measure measure) {
   PlanReport report = heading(batch);
   report.planning_time = outlook.planning_time;
   report.routes = planned_routes(batch, outlook);
@@ -147,9 +146,6 @@ PlanReport explain(const Batch& batch, const Outlook& outlook, plan::Effort effo
 
   if (outlook.plan.fit != plan::Fit::fits) {
     report.verdict = outlook.plan.fit == plan::Fit::infeasible ? PlanVerdict::infeasible : PlanVerdict::not_found;
-    if (!with_advice) return report;
-    add_nearest_targets(report, plan::nearest_targets(outlook.table.problem, effort));
-    report.errors.push_back({miss_message(report, outlook)});
     return report;
   }
   const bool rests_on_unknown =
@@ -159,6 +155,13 @@ PlanReport explain(const Batch& batch, const Outlook& outlook, plan::Effort effo
     if (!decision.hint.empty() && rests_on_unknown)
       report.errors.push_back({fmt::format("job \"{}\": {}", decision.job, decision.hint), decision.job});
   }
+  return report;
+}
+
+PlanReport with_advice(PlanReport report, const Outlook& outlook, plan::Effort effort) {
+  if (outlook.plan.fit == plan::Fit::fits) return report;
+  add_nearest_targets(report, plan::nearest_targets(outlook.table.problem, effort));
+  report.errors.push_back({miss_message(report, outlook)});
   return report;
 }
 

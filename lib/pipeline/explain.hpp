@@ -9,9 +9,10 @@ namespace triroute {
 PlanReport explain_refusal(const Batch& batch);
 
 /// `measure` says whether a device's roofline may be measured in order to say what bounds each job.
-/// `with_advice`: where nothing fits, also search for the targets that would.
-PlanReport explain(const Batch& batch, const Outlook& outlook, plan::Effort effort, Platform::Measure measure,
-                   bool with_advice);
+PlanReport explain(const Batch& batch, const Outlook& outlook, Platform::Measure measure);
+
+/// Where nothing fits, adds the amount over, the limit that binds and the nearest targets that would.
+PlanReport with_advice(PlanReport report, const Outlook& outlook, plan::Effort effort);
 
 std::vector<FrontierPoint> trade_off(const Batch& batch, const Outlook& outlook, plan::Effort effort);
 

@@ -1,41 +1,22 @@
 #include "pipeline/open_jobs.hpp"
 
 #include <algorithm>
-#include <cmath>
+
 #include <filesystem>
 
 #include "core/hash.hpp"
 #include "core/text.hpp"
 #include "io/file.hpp"
-#include "io/npy.hpp"
+
 #include "manifest/ranking_files.hpp"
 #include "manifest/values.hpp"
 #include "pipeline/job_checks.hpp"
+#include "pipeline/job_shape.hpp"
 
 namespace triroute {
 namespace {
 
 constexpr std::size_t kLargestList = std::size_t{16} << 30;
-
-/// The file of median size among a few spread over the list, and their mean size.
-std::pair<std::int64_t, double> typical_file(const FileList& files) {
-  constexpr std::int64_t kSampled = 63;
-  std::vector<std::int64_t> sample;
-  double bytes = 0;
-  for (std::int64_t i = 0; i < files.size(); i += divide_up(files.size(), kSampled))
-    bytes += files.file_size(sample.emplace_back(i));
-  std::ranges::stable_sort(sample, {}, [&](std::int64_t index) { return files.file_size(index); });
-  return {sample[sample.size() / 2], bytes / sample.size()};
-}
-
-/// The list becomes the precisions that routes may use, given the data's own; narrowing loosens the default tolerance.
-void settle_precisions(Job& job) {
-  const Precision own = job.work.precision;
-  // Pixels and integer products come out the same in any precision.
-  if (job.precisions.empty() || job.work.kind() == Kind::pixel || own == Precision::i8) job.precisions = {own};
-  if (job.auto_precision) std::erase_if(job.precisions, [&](Precision precision) { return precision < own; });
-  job.tolerance.relative = job.stated_tolerance.value_or(job.precisions.back() > own ? 1e-2 : 1e-4);
-}
 
 class Opener {
  public:
@@ -54,11 +35,9 @@ class Opener {
       if (auto* infer = std::get_if<InferWork>(&job.work.action)) open_model(job, *infer);
       for (Operand& operand : job.operands) resolve_output(job, operand);
       check_job(job, jobs_, warnings_);
-      find_demand(job);
-      settle_precisions(job);
+      find_shape(job, jobs_, manifest_.targets.max_failed > 0);
       read_ranking_files(job);
       watch_expected(job);
-      job.signature = signature_of(job);
     }
     check_outputs_are_distinct(jobs_);
   }
@@ -142,6 +121,10 @@ class Opener {
     if (const auto loaded = models_.find(infer.model_path); loaded != models_.end())
       std::tie(infer.sha256, infer.model) = loaded->second;
     load_infer_work(infer, job.place);
+    for (const std::string& name : weight_files(*infer.model)) {
+      at_place(job.place + ".model",
+               [&] { files_.add(std::filesystem::path(infer.model_path).replace_filename(name)); });
+    }
     models_[infer.model_path] = {infer.sha256, infer.model};
     job.result_names = infer.outputs;
     order_operands(job, input_names(*infer.model));
@@ -184,57 +167,6 @@ class Opener {
     if (names.size() > 1) operand.output = static_cast<int>(name - names.begin());
   }
 
-  /// Nothing where it cannot be known beforehand. A file that cannot be read is left to fail as an item.
-  std::optional<TensorType> typical_type(const Job& job, const Operand& operand) const {
-    if (const int producer = operand.producer(); producer >= 0) {
-      const std::optional<Demand>& demand = jobs_[producer].work.demand;
-      return demand ? std::optional(demand->results[std::max(operand.output, 0)]) : std::nullopt;
-    }
-    const FileList* files = operand.source->files();
-    if (files == nullptr || job.command() != nullptr || job.work.kind() == Kind::abstract)
-      return operand.source->type();
-    try {
-      const Bytes content = read_file(files->path(typical_file(*files).first));
-      if (const auto* pixel = std::get_if<PixelWork>(&job.work.action)) return peek_pixel_input(*pixel, content);
-      if (is_npy(content.view())) return read_npy_header(content.view(), content.size()).type;
-    } catch (const Error&) {
-      return std::nullopt;
-    }
-    if (manifest_.targets.max_failed > 0) return std::nullopt;
-    throw Invalid(
-        R"({}: {} is not a .npy file; this job takes arrays, so pass images through a pixel job that ends in "tensor")",
-        operand.place, files->path(typical_file(*files).first));
-  }
-
-  void find_demand(Job& job) const {
-    std::vector<TensorType> types;
-    for (const Operand& operand : job.operands) {
-      const std::optional<TensorType> type = typical_type(job, operand);
-      if (!type) return;
-      types.push_back(*type);
-    }
-    // Where items may differ, a misfit is that item's failure. An array's is reported now if it would sink the run
-    // anyway.
-    const bool all_alike = job.naming->files() == nullptr;
-    const auto* pixel = std::get_if<PixelWork>(&job.work.action);
-    const auto* infer = std::get_if<InferWork>(&job.work.action);
-    try {
-      if (pixel != nullptr) job.work.demand = demand_of(*pixel, types.front());
-      if (infer != nullptr) job.work.demand = demand_of(*infer, types);
-      if (const auto* matmul = std::get_if<MatmulWork>(&job.work.action)) {
-        job.work.demand = demand_of(*matmul, types);
-        job.work.precision = product_of(*matmul, types).precision;
-      }
-    } catch (const Failure& failure) {
-      const bool certain = all_alike || (pixel == nullptr && manifest_.targets.max_failed == 0);
-      if (failure.verdict() != Verdict::refused && certain)
-        throw Invalid("{}: {}", job.operands.size() == 1 ? job.operands.front().place : job.place, failure.what());
-      if (failure.verdict() != Verdict::refused) return;
-    }
-    job.work.typical_input = std::move(types);
-    check_result_types(job);
-  }
-
   void watch_expected(const Job& job) {
     if (!job.expect) return;
     const bool joined = job.joins_into(*job.expect);
@@ -254,28 +186,6 @@ class Opener {
     });
   }
 
-  /// Of all that an item's cost depends on, but not of their number: a larger batch may use a smaller one's costs.
-  std::uint64_t signature_of(const Job& job) const {
-    std::string facts = job.command() != nullptr ? job.command()->cwd : "";
-    for (const TensorType& type : job.work.typical_input.value_or(std::vector<TensorType>())) facts += to_string(type);
-    for (const Operand& operand : job.operands) {
-      const FileList* files = operand.source->files();
-      if (operand.producer() >= 0) {
-        facts += job.work.typical_input ? " from" : to_hex(jobs_[operand.producer()].signature);
-      } else if (files != nullptr) {
-        facts += fmt::format(" {} {}", static_cast<int>(format_of(files->relative(0))),
-                             std::lround(2 * std::log2(typical_file(*files).second + 1)));
-      } else {
-        facts += fmt::format(" {}", operand.spec.index());
-      }
-      facts += operand.shared ? " shared" : "";
-    }
-    for (const auto& path : {job.output, job.expect})
-      facts += path ? fmt::format(" {} {}", static_cast<int>(format_of(path->pattern.text())), path->per_item()) : " -";
-    return quick_hash(fmt::format("{} {} {}", facts, job.verify == Verify::all, job.ranking.top_k),
-                      work_hash(job.work));
-  }
-
   Manifest& manifest_;
   std::vector<Job>& jobs_;
   WatchedFiles& files_;
@@ -286,25 +196,6 @@ class Opener {
 };
 
 }  // namespace
-
-void WatchedFiles::add(const std::string& path) {
-  guard_(path);
-  singles_.add(path, require_file(path));
-}
-
-std::int64_t WatchedFiles::count() const {
-  std::int64_t count = singles_.size();
-  for (const auto& source : sources_) count += source->count();
-  return count;
-}
-
-std::vector<std::string> WatchedFiles::changed() const {
-  std::vector<std::string> paths = singles_.changed();
-  for (const auto& source : sources_) std::ranges::move(source->files()->changed(), std::back_inserter(paths));
-  std::ranges::sort(paths);
-  paths.erase(std::ranges::unique(paths).begin(), paths.end());
-  return paths;
-}
 
 void open_jobs(Manifest& manifest, WatchedFiles& files, std::vector<std::string>& warnings) {
   Opener(manifest, files, warnings).open();

@@ -9,7 +9,7 @@ namespace triroute {
 
 PlanReport plan_manifest(const Options& options) {
   const Batch batch(read_manifest(options.manifest, options.overrides), options, [](const std::string& /*path*/) {});
-  if (!batch.refusals.empty() || !batch.energy_obstacle.empty()) return explain_refusal(batch);
+  if (!batch.can_be_planned()) return explain_refusal(batch);
 
   watch_for_interrupts();
   const TemporaryFolder trials;
@@ -18,8 +18,8 @@ PlanReport plan_manifest(const Options& options) {
       execute(batch, steering, trials.path() + "/results", trials.path(), /*show_progress=*/false);
   if (record.stop_cause && !record.stop_cause->empty()) throw Error("{}", *record.stop_cause);
 
-  PlanReport report =
-      explain(batch, steering.outlook(), options.effort, Platform::Measure::if_unknown, /*with_advice=*/true);
+  PlanReport report = with_advice(explain(batch, steering.outlook(), Platform::Measure::if_unknown), steering.outlook(),
+                                  options.effort);
   for (const exec::Problem& problem : record.problems) {
     const Job& job = batch.jobs[problem.job];
     report.warnings.push_back(fmt::format("job \"{}\"{}: {}", job.id(),

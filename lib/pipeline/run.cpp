@@ -1,7 +1,6 @@
 #include "pipeline/run.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "io/guardian.hpp"
 #include "io/interrupt.hpp"
@@ -51,11 +50,27 @@ void publish(OutputFolder& folder, const Manifest& manifest) {
   folder.publish(manifest.left_out.empty() ? nullptr : std::function(belongs_to_another));
 }
 
-void conclude(RunReport& report, const Batch& batch, const Steering& steering, const exec::RunRecord& record,
-              OutputFolder& folder) {
+RunReport blank_report(const Batch& batch, const OutputFolder& folder) {
+  return {.folder = folder.path(),
+          .devices = batch.platform->devices,
+          .total_items = batch.total_items(),
+          .warnings = batch.warnings};
+}
+
+RunReport refuse(const Batch& batch, PlanReport plan, const OutputFolder& folder) {
+  RunReport report = blank_report(batch, folder);
+  if (!batch.platform->simulated) report.time = batch.platform->now();
+  report.errors = plan.errors;
+  report.plan = std::move(plan);
+  judge_refusal(report);
+  return report;
+}
+
+/// Publishes what may be published, which stops the clock, and then judges the run.
+RunReport conclude(const Batch& batch, const Steering& steering, const exec::RunRecord& record, OutputFolder& folder) {
+  RunReport report = blank_report(batch, folder);
   const Findings findings{batch.jobs, record, batch.manifest.targets.max_failed, batch.files.count(),
                           batch.files.changed()};
-  list_problems(report, batch, findings);
   try {
     if (findings.publishable()) publish(folder, batch.manifest);
     report.published = findings.publishable();
@@ -63,9 +78,20 @@ void conclude(RunReport& report, const Batch& batch, const Steering& steering, c
     report.errors.push_back({failure.what()});
   }
   report.time = batch.platform->end_time(record);
+
+  report.plan = explain(batch, steering.outlook(), Platform::Measure::never);
+  list_problems(report, batch, findings);
   summarise(report, batch, steering, record);
   judge(report, findings);
   if (report.verdict == Verdict::error) report.signal = caught_signal();
+  return report;
+}
+
+FinishedRun write_reports(RunReport report, const std::string& trace, const OutputFolder& folder) {
+  std::string json = to_json(report);
+  folder.write_report("trace.json", trace);
+  folder.write_report("report.json", json);
+  return {std::move(report), std::move(json)};
 }
 
 }  // namespace
@@ -89,41 +115,28 @@ FinishedRun run_manifest(const Options& options) {
   const Batch batch = open_batch(std::move(manifest), options, folder);
   folder.claim(options.manifest);
   watch_for_interrupts();
+  if (!batch.can_be_planned()) {
+    const RunReport report = refuse(batch, explain_refusal(batch), folder);
+    return write_reports(report, trace_json({report, {}, {}}), folder);
+  }
+
   if (std::ranges::any_of(batch.jobs, &Job::command)) start_guardian();
+  Steering steering(batch, options.effort, options.force ? Steering::Purpose::forced_run : Steering::Purpose::run);
+  const exec::RunRecord record =
+      execute(batch, steering, folder.staged_results(), folder.scratch(), /*show_progress=*/true);
+  const Outlook& outlook = steering.outlook();
+  RunReport report =
+      steering.refused()
+          ? refuse(batch, with_advice(explain(batch, outlook, Platform::Measure::never), outlook, options.effort),
+                   folder)
+          : conclude(batch, steering, record, folder);
 
-  RunReport report{.folder = folder.path(),
-                   .devices = batch.platform->devices,
-                   .total_items = batch.total_items(),
-                   .warnings = batch.warnings};
-  std::optional<Steering> steering;
-  exec::RunRecord record;
-  if (batch.refusals.empty() && batch.energy_obstacle.empty()) {
-    steering.emplace(batch, options.effort, options.force ? Steering::Purpose::forced_run : Steering::Purpose::run);
-    record = execute(batch, *steering, folder.staged_results(), folder.scratch(), /*show_progress=*/true);
-  }
-  const bool refused = !steering || steering->refused();
-  report.plan = steering ? explain(batch, steering->outlook(), options.effort, Platform::Measure::never, refused)
-                         : explain_refusal(batch);
-  if (refused) {
-    if (!batch.platform->simulated) report.time = batch.platform->now();
-    report.errors = report.plan.errors;
-    judge_refusal(report);
-  } else {
-    conclude(report, batch, *steering, record, folder);
-  }
-
-  const exec::Layout no_layout;
-  folder.write_report(
-      "trace.json", steering ? trace_json({report, record, steering->layout(), batch.route_names, batch.platform->power,
-                                           steering->outlook().costs, steering->start()})
-                             : trace_json({report, record, no_layout}));
-  std::string json = to_json(report);
-  folder.write_report("report.json", json);
-  if (steering)
-    batch.platform->learn(batch.jobs, batch.routing, record,
-                          report.published ? std::optional(*report.time - record.end) : std::nullopt);
+  batch.platform->learn(batch.jobs, batch.routing, record,
+                        report.published ? std::optional(*report.time - record.end) : std::nullopt);
   batch.platform->save();
-  return {std::move(report), std::move(json)};
+  const std::string trace = trace_json(
+      {report, record, steering.layout(), batch.route_names, batch.platform->power, outlook.costs, steering.start()});
+  return write_reports(std::move(report), trace, folder);
 }
 
 }  // namespace triroute

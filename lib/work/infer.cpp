@@ -15,6 +15,10 @@ std::vector<std::string> input_names(const Model& model) {
   return names;
 }
 
+std::vector<std::string> weight_files(const Model& model) {
+  return {model.weight_files.begin(), model.weight_files.end()};
+}
+
 std::vector<std::string> output_names(const Model& model) { return model.graph.outputs; }
 
 std::vector<std::string> operation_names(const Model& model) {

@@ -22,6 +22,9 @@ std::shared_ptr<const Model> load_model(const std::string& path, const Bytes& co
 std::vector<std::string> input_names(const Model& model);
 std::vector<std::string> output_names(const Model& model);
 
+/// The files that hold its external weights, relative to its folder.
+std::vector<std::string> weight_files(const Model& model);
+
 /// The distinct operator types, as the model's file names them.
 std::vector<std::string> operation_names(const Model& model);
 

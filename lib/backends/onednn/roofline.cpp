@@ -72,6 +72,8 @@ Roofline measure_roofline(int cores) {
   for (const Precision precision : {Precision::f32, Precision::bf16, Precision::f16, Precision::i8}) {
     if (is_native(precision)) roofline.peak[precision] = peak(precision, cores);
   }
+  // Lanes are mostly single threads, and on a busy machine a team waits milliseconds for its last member.
+  use_threads(1);
   const Descriptor tiny = describe(nn::Layout::row_major({16}), DataType::f32);
   roofline.launch = time_primitive(ask_eltwise({dnnl::algorithm::eltwise_relu}, tiny), kSecondsEach / 10);
   return roofline;

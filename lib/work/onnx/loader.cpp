@@ -79,6 +79,10 @@ class Loader {
 
  private:
   Tensor read_tensor(TensorProto& proto, const std::string& name) {
+    for (const auto& entry : proto.external_data()) {
+      if (entry.key() == "location" && proto.data_location() == TensorProto::EXTERNAL)
+        model_.weight_files.insert(entry.value());
+    }
     try {
       return take_tensor(proto, path_);
     } catch (const Refusal& refusal) {

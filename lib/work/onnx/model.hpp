@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -56,6 +57,7 @@ struct Model {
   nn::OnnxGraph graph;
   std::vector<nn::ModelInput> inputs;
   std::int64_t opset = 0;
+  std::set<std::string> weight_files;  ///< as the model names them, from its own folder
   /// Inputs and weights of types that no device takes, such as strings.
   std::vector<std::string> obstacles;
 };
