@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kEarlyResultsHeld = std::size_t{2} << 20;
+constexpr std::size_t kEarlyResultsHeld = std::size_t{1} << 19;
 
 void start_with(OrderedFile& file, std::string header) {
   file.reserve_header(header.size());
