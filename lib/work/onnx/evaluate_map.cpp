@@ -164,9 +164,9 @@ void map_row(std::span<const Map> chain, const Row* rows, std::int64_t count) {
   for (std::int64_t start = 0; start < count; start += Tile<T>::kLength) {
     const Row result = rows[0].from(start);
     const Row* next = rows + 1;
-    Tile<T> tile{.count = std::min(count - start, Tile<T>::kLength)};
+    Tile<T> tile{.results = results[0], .count = std::min(count - start, Tile<T>::kLength)};
     for (std::size_t step = 0; step < chain.size(); ++step) {
-      tile.operands[0] = tile.results;
+      tile.operands[0] = results[(step + 1) % 2];
       for (std::size_t i = step == 0 ? 0 : 1; i < arity(chain[step].function); ++i) {
         tile.operands[i] = fetch((next++)->from(start), tile.count, operands[i]);
       }
