@@ -138,6 +138,7 @@ bool is_plain(const Row& row) {
 
 template <typename From, typename To>
 To* convert_run(const From* __restrict from, std::int64_t count, To* __restrict to) {
+  // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): it supposes a chain of no maps
   for (std::int64_t i = 0; i < count; ++i) to[i] = static_cast<To>(static_cast<std::int32_t>(from[i]));
   return to;
 }
