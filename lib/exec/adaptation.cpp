@@ -111,6 +111,8 @@ bool Executor::relieve(int index, double begins) {
     const std::optional<int> slot = idle_slot(candidate);
     if (!slot) continue;
     const int device = layout_.candidates[candidate].device;
+    // Two routes on one pool of cores only take turns.
+    if (pooled(candidate) && device == layout_.candidates[late.candidate].device) continue;
     const Cost& cost = schedule_.costs[candidate];
     const bool cold = candidates_[candidate].stage == CandidateState::Stage::cold;
     const double ready = std::max(now_, ledger_.arrival(job, device)) + (cold ? cost.setup : 0);

@@ -153,7 +153,7 @@ void Runner::ChunkRun::compare_with_expected() {
   for (std::size_t i = 0; i < results_.size(); ++i) {
     if (!results_[i].ok()) continue;
     if (expectation.compares_at_end()) {
-      stage_.unverified += verified_[i] ? 0 : 1;
+      stage_.compared_at_end += verified_[i] ? 0 : 1;
       continue;
     }
     verified_[i] = true;
@@ -181,6 +181,7 @@ void Runner::ChunkRun::count() {
     outcome_.result_bytes += item.footprint();
     if (item.ok()) {
       ++tally.completed;
+      tally.unverified += verified_[i] ? 0 : 1;
       if (job_.ranking.truth.empty()) continue;
       tally.right_class +=
           std::ranges::count(best_classes(to_doubles(item.tensors.front()), 1), job_.ranking.truth[index]);

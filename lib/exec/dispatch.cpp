@@ -192,7 +192,9 @@ int Executor::launch(Task task, int route) {
   task.id = static_cast<int>(std::ranges::find(flights_, false, &Flight::active) - flights_.begin());
   flights_.resize(std::max<std::size_t>(flights_.size(), task.id + 1));
   Flight& flight = flights_[task.id] = {.active = true, .route = route, .start = now_, .items = task.range.count};
-  if (task.kind == Task::Kind::chunk && jobs_[task.job].candidates.size() > 1 && pace_of(task.candidate) > 0) {
+  // A real lane's first chunk also compiles, and so says nothing of its pace.
+  if (task.kind == Task::Kind::chunk && jobs_[task.job].candidates.size() > 1 && pace_of(task.candidate) > 0 &&
+      (!pooled(task.candidate) || candidates_[task.candidate].chunks >= lanes(task.candidate))) {
     flight.overdue = now_ + 2 * pace_of(task.candidate) * flight.items;
   }
   ++in_flight_;

@@ -21,6 +21,8 @@ class Executor {
   /// Replaces the schedule. Items already handed out count against their candidates' new shares.
   void revise(Schedule schedule);
   void finished(const Task& task, const Outcome& outcome);
+  /// Keeps the jobs that wait for all of this one from starting.
+  void distrust(int job) { jobs_[job].has_wrong = true; }
   /// Hands nothing more out. The first cause is kept; a refusal has none.
   void stop(std::string cause);
 

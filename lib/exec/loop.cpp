@@ -16,7 +16,8 @@ namespace {
 /// The executor with its record and its planner: what the two loops have in common.
 class Session {
  public:
-  explicit Session(Run& run) : run_(run), executor_(run.layout, std::move(run.schedule)), recorder_(run.layout) {}
+  explicit Session(Run& run)
+      : run_(run), executor_(run.layout, std::move(run.schedule)), recorder_(run.layout, std::move(run.record)) {}
 
   Executor& executor() { return executor_; }
 
@@ -28,6 +29,7 @@ class Session {
       outcome.tally.failed = 0;
     }
     recorder_.finished(task, outcome);
+    if (recorder_.record().tainted_jobs.contains(task.job)) executor_.distrust(task.job);
     executor_.finished(task, outcome);
   }
 
@@ -53,7 +55,7 @@ class Session {
   RunRecord conclude(double now) {
     RunRecord& record = recorder_.record();
     record.end = std::max(record.end, now);
-    record.moves = executor_.moves();
+    record.moves.insert(record.moves.end(), executor_.moves().begin(), executor_.moves().end());
     record.stop_cause = executor_.stop_cause();
     return std::move(record);
   }
@@ -141,10 +143,10 @@ class ThreadedLoop {
 RunRecord run_in_real_time(Run run, const Clock& clock) { return ThreadedLoop(run, clock).run(); }
 
 RunRecord run_in_virtual_time(Run run) {
+  double now = run.record.end;
   Session session(run);
   Executor& executor = session.executor();
   std::multimap<double, std::pair<Task, Outcome>> completions;  // Equal times keep their order.
-  double now = 0;
   const Clock clock = [&] { return now; };
   while (true) {
     for (const Task& task : session.advance(now)) {

@@ -23,6 +23,7 @@ class Performer {
 struct Run {
   const Layout& layout;
   Schedule schedule;
+  RunRecord record;  ///< so far
   Performer& performer;
   /// Gives the schedule that follows from what has been seen, or nothing to stop the run.
   std::function<std::optional<Schedule>(const RunRecord&)> replan;

@@ -19,11 +19,12 @@ double time_in(const Outcome& outcome, Phase phase) {
 
 }  // namespace
 
-Recorder::Recorder(const Layout& layout)
-    : layout_(layout),
-      record_{.samples = std::vector<Samples>(layout.candidates.size()),
-              .dropped = std::vector<bool>(layout.candidates.size()),
-              .jobs = std::vector<Tally>(layout.jobs.size())} {}
+RunRecord blank_record(const Layout& layout) {
+  return {.samples = std::vector<Samples>(layout.candidates.size()),
+          .dropped = std::vector<bool>(layout.candidates.size()),
+          .imprecise = std::vector<bool>(layout.candidates.size()),
+          .jobs = std::vector<Tally>(layout.jobs.size())};
+}
 
 void Recorder::started(const Task& task) {
   record_.command_started = record_.command_started || layout_.jobs[task.job].command;
@@ -54,6 +55,12 @@ void Recorder::finished(const Task& task, const Outcome& outcome) {
   route.energy += outcome.energy;
   route.tally += outcome.tally;
   add_spans(task, outcome);
+  if (outcome.status == Outcome::Status::imprecise) record_.imprecise[task.candidate] = true;
+  for (auto slots = record_.routes.lower_bound({task.candidate, 0});
+       record_.imprecise[task.candidate] && slots != record_.routes.end() && slots->first.first == task.candidate;
+       ++slots) {
+    if (slots->second.tally.unverified > 0) record_.tainted_jobs.insert(task.job);
+  }
 
   const double duration = outcome.finish - outcome.start;
   Samples& samples = record_.samples[task.candidate];

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,8 @@ struct RunRecord {
   std::map<std::pair<int, int>, RouteRecord> routes;  ///< by candidate and slot
   std::vector<Samples> samples;                       ///< by candidate
   std::vector<bool> dropped;                          ///< by candidate
+  std::vector<bool> imprecise;                        ///< by candidate: dropped for its precision
+  std::set<int> tainted_jobs;                         ///< such a candidate has delivered results that were not verified
   std::vector<Tally> jobs;
   Tally total;
   std::vector<TraceSpan> spans;
@@ -55,9 +58,12 @@ struct RunRecord {
   std::optional<std::string> stop_cause;
 };
 
+RunRecord blank_record(const Layout& layout);
+
 class Recorder {
  public:
-  explicit Recorder(const Layout& layout);
+  /// Goes on from `earlier`, which `blank_record` or another recorder made.
+  Recorder(const Layout& layout, RunRecord earlier) : layout_(layout), record_(std::move(earlier)) {}
 
   void started(const Task& task);
   void finished(const Task& task, const Outcome& outcome);

@@ -45,7 +45,7 @@ class Runner final : public Performer {
     std::unique_ptr<ResultWriter> writer;
     std::unique_ptr<Expectation> expectation;
     std::unique_ptr<Verifier> verifier;
-    std::atomic<std::int64_t> unverified = 0;  ///< items that only a comparison at the end will vouch for
+    std::atomic<std::int64_t> compared_at_end = 0;  ///< items that nothing else has verified
   };
 
   class ChunkRun;

@@ -48,6 +48,7 @@ struct Tally {
   std::int64_t wrong = 0;     ///< or a `check` said no
   std::int64_t upstream = 0;  ///< had already failed in an earlier job
   std::int64_t verified = 0;
+  std::int64_t unverified = 0;  ///< completed, and not compared with anything
   std::int64_t right_class = 0;
   std::int64_t divergent = 0;
 
@@ -59,6 +60,7 @@ struct Tally {
     wrong += more.wrong;
     upstream += more.upstream;
     verified += more.verified;
+    unverified += more.unverified;
     right_class += more.right_class;
     divergent += more.divergent;
     return *this;

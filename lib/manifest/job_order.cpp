@@ -5,14 +5,6 @@
 namespace triroute {
 namespace {
 
-std::vector<int> needs_of(const Job& job) {
-  std::vector<int> needs = job.after;
-  for (const Operand& operand : job.operands) {
-    if (operand.producer() >= 0) needs.push_back(operand.producer());
-  }
-  return needs;
-}
-
 struct Visit {
   int job;
   std::vector<int> needs;
@@ -40,7 +32,7 @@ std::vector<int> needs_first(const std::vector<Job>& jobs) {
     if (states[job] == State::open) report_cycle(jobs, path, job);
     if (states[job] == State::placed) return;
     states[job] = State::open;
-    path.push_back({job, needs_of(jobs[job])});
+    path.push_back({job, jobs[job].needs()});
   };
   for (int root = 0; root < std::ssize(jobs); ++root) {
     for (enter(root); !path.empty();) {
@@ -64,7 +56,7 @@ std::pair<std::vector<Job>, std::vector<Job>> order_jobs(std::vector<Job> jobs, 
   for (const int job : wanted) kept[job] = true;
   for (std::size_t place = order.size(); place-- > 0;) {
     if (!kept[order[place]]) continue;
-    for (const int need : needs_of(jobs[order[place]])) kept[need] = true;
+    for (const int need : jobs[order[place]].needs()) kept[need] = true;
   }
 
   std::vector<Job> chosen;

@@ -24,14 +24,15 @@ Steering::Steering(const Batch& batch, plan::Effort effort, Purpose purpose)
       purpose_(purpose),
       start_(batch.platform->now()),
       full_layout_(lay_out(batch)),
+      runs_(batch.jobs.size(), purpose != Purpose::measure),
       tried_(batch.routing.candidates.size()) {
   if (purpose == Purpose::measure) {
     // A job that only has to follow another has no side effects to get out of order, so it can be timed at once.
-    trial_layout_ = full_layout_;
-    trial_layout_.time_limit.reset();
-    for (std::size_t job = 0; job < trial_layout_.jobs.size(); ++job) {
-      std::erase_if(trial_layout_.jobs[job].needs, [&](const plan::Edge& edge) {
-        return !edge.streamed && (trial_layout_.jobs[edge.from].items > 1 ||
+    partial_layout_ = full_layout_;
+    partial_layout_->time_limit.reset();
+    for (std::size_t job = 0; job < partial_layout_->jobs.size(); ++job) {
+      std::erase_if(partial_layout_->jobs[job].needs, [&](const plan::Edge& edge) {
+        return !edge.streamed && (partial_layout_->jobs[edge.from].items > 1 ||
                                   std::ranges::count(batch.jobs[job].operands, edge.from, &Operand::producer) == 0);
       });
     }
@@ -41,6 +42,18 @@ Steering::Steering(const Batch& batch, plan::Effort effort, Purpose purpose)
       return measurable_now_[edge.from] && (edge.streamed || layout().jobs[edge.from].items == 1);
     };
     measurable_now_.push_back(!job.command && std::ranges::all_of(job.needs, flows));
+  }
+}
+
+void Steering::start_again(std::vector<bool> jobs, const exec::RunRecord& seen) {
+  runs_ = std::move(jobs);
+  purpose_ = Purpose::forced_run;
+  partial_layout_ = full_layout_;
+  for (exec::Layout::Job& job : partial_layout_->jobs)
+    std::erase_if(job.needs, [&](const plan::Edge& edge) { return !runs_[edge.from]; });
+  for (std::size_t candidate = 0; candidate < seen.dropped.size(); ++candidate) {
+    if (seen.dropped[candidate])
+      partial_layout_->candidates[candidate].allowed = partial_layout_->candidates[candidate].fallback = false;
   }
 }
 
@@ -145,7 +158,7 @@ exec::Schedule Steering::schedule(std::vector<exec::Schedule::Trial> trials) con
                       .energy_budget = problem.energy_budget,
                       .thrifty = problem.objective == plan::Objective::energy};
   // To measure, a job runs only as far as a trial downstream needs its results.
-  std::vector<bool> runs(batch_.jobs.size(), purpose_ != Purpose::measure);
+  std::vector<bool> runs = runs_;
   std::vector<bool> on_trial(batch_.jobs.size());
   for (const exec::Schedule::Trial& trial : next.trials) on_trial[full_layout_.candidates[trial.candidate].job] = true;
   for (std::size_t job = runs.size(); job-- > 0;) {

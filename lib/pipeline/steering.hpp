@@ -25,13 +25,16 @@ class Steering {
 
   Steering(const Batch& batch, plan::Effort effort, Purpose purpose);
 
-  const exec::Layout& layout() const { return purpose_ == Purpose::measure ? trial_layout_ : full_layout_; }
+  const exec::Layout& layout() const { return partial_layout_ ? *partial_layout_ : full_layout_; }
   const Outlook& outlook() const { return outlook_; }
   double start() const { return start_; }
   bool refused() const { return refused_; }
 
   /// Nothing where the run is refused, or there is nothing left to measure.
   std::optional<exec::Schedule> decide(const exec::RunRecord& seen);
+
+  /// From now on only these jobs run, from their start, and on no route that has been dropped.
+  void start_again(std::vector<bool> jobs, const exec::RunRecord& seen);
 
  private:
   void replan(const exec::RunRecord& seen);
@@ -45,9 +48,10 @@ class Steering {
   Purpose purpose_;
   double start_;
   exec::Layout full_layout_;
-  exec::Layout trial_layout_;
-  std::vector<bool> measurable_now_;  ///< by job: it waits for no command, nor for the whole of any job
-  std::vector<double> tried_;         ///< by candidate: the longest trial asked for
+  std::optional<exec::Layout> partial_layout_;  ///< where not every job is to run
+  std::vector<bool> runs_;                      ///< by job
+  std::vector<bool> measurable_now_;            ///< by job: it waits for no command, nor for the whole of any job
+  std::vector<double> tried_;                   ///< by candidate: the longest trial asked for
   Outlook outlook_;
   int revisions_ = 0;
   bool refused_ = false;

@@ -2,6 +2,14 @@
 
 namespace triroute {
 
+std::vector<int> Job::needs() const {
+  std::vector<int> jobs = after;
+  for (const Operand& operand : operands) {
+    if (operand.producer() >= 0) jobs.push_back(operand.producer());
+  }
+  return jobs;
+}
+
 bool Job::joins_into(const ResultPath& path) const {
   if (path.per_item()) return false;
   if (work.items > 1 || header) return true;

@@ -86,6 +86,8 @@ struct Job {
 
   const std::string& id() const { return work.job; }
   const CommandWork* command() const { return std::get_if<CommandWork>(&work.action); }
+  /// The jobs that it follows or reads.
+  std::vector<int> needs() const;
   /// Whether `path` names one file that joins the items, as opposed to a file for each item or for the only one.
   bool joins_into(const ResultPath& path) const;
   /// Whether one result, a batched command's, stands for several items.

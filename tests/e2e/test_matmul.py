@@ -123,6 +123,34 @@ def test_auto_keeps_a_narrow_precision_only_within_the_tolerance(triroute, toler
     assert narrowed or "does not keep the tolerance" in run.stderr
 
 
+def run_with_late_trouble(triroute, follower):
+    """f32 is accepted on the first items, then fails on the last, whose terms cancel. Those between are not sampled."""
+    a = draw((200, 1, 64), "f8")
+    a[100:, :, :2] += [1e9, -1e9]
+    np.save(triroute.folder / "a.npy", a)
+    np.save(triroute.folder / "b.npy", np.ones((64, 8)))
+    operands = {"a": {"rows": "a.npy"}, "b": "b.npy"}
+    product = {"id": "m", "kind": "matmul", "operands": operands, "precision": "auto", "output": "o.npy"}
+    costs = {"m": [{"time": 2, "precision": "f64"}, {"time": 1, "precision": "f32"}], "use": {"time": 1}}
+    machine = triroute.write("machine.json", {"devices": [{"id": "cpu", "class": "cpu", "slots": 2, "costs": costs}]})
+    follower |= {"id": "use", "kind": "command", "argv": ["sh", "-c", "echo x >> log"]}
+    return a @ np.ones((64, 8)), triroute.run([product, follower], "--machine", machine)
+
+
+def test_a_precision_that_fails_late_has_all_its_items_redone_before_anything_follows(triroute):
+    wanted, run = run_with_late_trouble(triroute, {"after": "m"})
+    assert error(np.load(run.expect(0).results / "o.npy")[100:], wanted[100:]) < 1e-6
+    assert {route["precision"] for route in run.report["routes"] if route["items"]} == {"f64", "none"}
+    assert run.report["items"]["published"] == 201
+    assert (triroute.folder / "log").read_text() == "x\n"
+
+
+def test_it_fails_where_a_command_has_already_read_them(triroute):
+    _, run = run_with_late_trouble(triroute, {"inputs": {"from": "m"}})
+    assert 'would run the command "use" again' in run.expect(1).stderr
+    assert not run.results.exists()
+
+
 def test_an_item_of_a_wider_type_is_not_narrowed(triroute):
     for index, dtype in enumerate(["f4", "f4", "f4", "f8"]):
         np.save(triroute.folder / f"a{index}.npy", draw((8, 8), dtype))

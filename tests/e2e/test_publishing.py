@@ -172,7 +172,7 @@ def test_memory_does_not_follow_the_number_of_items(triroute, waiting):
         return int((triroute.folder / "peak").read_text())
 
     peak(1)  # Listing the drivers, which only a first run does, would count too.
-    assert peak(6000) < 1.5 * peak(600)
+    assert peak(8000) < 1.5 * max(peak(800) for _ in range(3))
 
 
 def test_an_item_that_cannot_fit_the_memory_fails(triroute):

@@ -78,7 +78,7 @@ struct World final : Performer {
   }
 
   RunRecord run(Schedule schedule, std::function<std::optional<Schedule>(const RunRecord&)> replan = {}) {
-    return run_in_virtual_time({layout, std::move(schedule), *this, std::move(replan)});
+    return run_in_virtual_time({layout, std::move(schedule), blank_record(layout), *this, std::move(replan)});
   }
 
   std::int64_t items_on(int candidate) const {
@@ -226,6 +226,16 @@ TEST_CASE("a lost device with no fallback stops the run") {
   World world = two_pooled_devices();
   world.lost_after[1] = 100;
   CHECK(world.run(world.planned()).stop_cause == "lost");
+}
+
+TEST_CASE("a late route gives nothing to a slower one on the same cores") {
+  World world;
+  world.layout = {.devices = {{2, true}}, .jobs = {{.items = 100}}};
+  world.add_candidate({.on_probation = true}, 0.01);
+  world.add_candidate({}, 0.03);
+  world.slowness[0] = 2;
+  world.run(world.planned());
+  CHECK(world.items_on(0) == 100);
 }
 
 TEST_CASE("trials run first, commands wait for them, and the revised plan takes over") {

@@ -68,7 +68,7 @@ class SimBackend final : public Backend {
     std::unique_ptr<Program> computing;
     if (Backend* computer = computer_for(work)) {
       ProgramOptions real = options;
-      real.precision = work.precision;
+      if (!computer->supports(work, options.precision, INT32_MAX).ok()) real.precision = work.precision;
       real.threads = 1;
       real.item_timeout = 0;
       computing = computer->prepare(work, real).program;
