@@ -16,6 +16,8 @@ class Bytes {
 
   /// Uninitialised, and aligned to a cache line unless it is smaller than a few of them.
   static Bytes allocate(std::size_t size);
+  /// The same, but in whole huge pages from 1 MiB up: for memory that is read over and over.
+  static Bytes allocate_huge(std::size_t size);
 
   std::byte* data() const { return data_.get(); }
   std::size_t size() const { return size_; }

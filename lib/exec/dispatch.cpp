@@ -129,10 +129,10 @@ Executor::Attempt Executor::attempt(int index, bool accept_short_batch) {
   if (spent(index) || !ledger_.unblocked(candidate.job) || (job.command && schedule_.hold_commands))
     return Attempt::blocked;
 
-  const bool on_probation = candidate.on_probation && state.chunks == 0;
-  const int most_lanes = state.stage == CandidateState::Stage::ready && !on_probation ? lanes(route.candidate) : 1;
+  const int most_lanes = state.stage == CandidateState::Stage::ready ? lanes(route.candidate) : 1;
   if (state.running >= most_lanes || (job.max_lanes > 0 && jobs_[candidate.job].running >= job.max_lanes))
     return Attempt::busy;
+  if (on_probation(route.candidate) && state.running > 0 && state.taken >= kProbationItems) return Attempt::busy;
   const std::vector<std::pair<int, int>> slots = free_slots(route);
   if (slots.empty()) return Attempt::no_slots;
   if (route.taken == 0 && must_wait_until(ledger_.arrival(candidate.job, candidate.device))) return Attempt::busy;
@@ -152,7 +152,7 @@ Executor::Attempt Executor::attempt(int index, bool accept_short_batch) {
     }
     task.kind = Task::Kind::chunk;
     task.range = *range;
-    task.sampling.all = on_probation;
+    task.sampling.all = on_probation(route.candidate);
   }
   start(index, task, slots);
   return Attempt::started;
@@ -202,6 +202,12 @@ int Executor::launch(Task task, int route) {
   return task.id;
 }
 
+/// Until it has passed, every item is verified, so nothing leaves it on trust.
+bool Executor::on_probation(int candidate) const {
+  const CandidateState& state = candidates_[candidate];
+  return layout_.candidates[candidate].on_probation && (state.chunks == 0 || state.completed < kProbationItems);
+}
+
 std::int64_t Executor::chunk_size(const Route& route) const {
   const Layout::Candidate& candidate = layout_.candidates[route.candidate];
   const CandidateState& state = candidates_[route.candidate];
@@ -215,7 +221,8 @@ std::int64_t Executor::chunk_size(const Route& route) const {
         {static_cast<std::int64_t>(fitting), state.largest_chunk * kChunkGrowth, left / (2 * lanes(route.candidate))});
     size = std::max(candidate.batch, size - size % candidate.batch);
   }
-  if (candidate.on_probation && state.chunks == 0) size = divide_up(kProbationItems, candidate.batch) * candidate.batch;
+  if (on_probation(route.candidate))
+    size = divide_up(kProbationItems, lanes(route.candidate) * candidate.batch) * candidate.batch;
   return std::min(size, left);
 }
 

@@ -117,6 +117,7 @@ class Executor {
   Attempt attempt(int route, bool accept_short_batch);
   void start(int route, Task task, const std::vector<std::pair<int, int>>& slots);
   int launch(Task task, int route);
+  bool on_probation(int candidate) const;
   std::int64_t chunk_size(const Route& route) const;
   bool backed_up(int producer, int consumer) const;
   bool draining(int job, int depth) const;

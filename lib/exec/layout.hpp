@@ -38,7 +38,7 @@ struct Layout {
     std::int64_t batch = 1;
     bool allowed = true;
     bool fallback = false;
-    bool on_probation = false;  ///< runs one chunk, all of it verified, before any other
+    bool on_probation = false;  ///< its first few items are all verified, and a failure drops it
   };
 
   std::vector<Device> devices;

@@ -3,12 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-// ThreadSanitizer cannot run the resolver that picks a clone.
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
-#define ALSO_FOR_AVX2 [[gnu::target_clones("avx2", "default"), gnu::flatten]]
-#else
-#define ALSO_FOR_AVX2
-#endif
+#include "core/vector_clones.hpp"
 
 namespace triroute {
 namespace {
@@ -65,8 +60,8 @@ void gather(const std::uint8_t* from, std::ptrdiff_t x_step, std::ptrdiff_t y_st
 
 }  // namespace
 
-ALSO_FOR_AVX2 void convert_channels(const std::uint8_t* from, int from_channels, std::uint8_t* to, int to_channels,
-                                    std::size_t pixels) {
+TRIROUTE_VECTOR_CLONES void convert_channels(const std::uint8_t* from, int from_channels, std::uint8_t* to,
+                                             int to_channels, std::size_t pixels) {
   if (from_channels == 1) convert_from<1>(from, to, to_channels, pixels);
   if (from_channels == 2) convert_from<2>(from, to, to_channels, pixels);
   if (from_channels == 3) convert_from<3>(from, to, to_channels, pixels);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <filesystem>
+#include <future>
 
 #include "core/hash.hpp"
 #include "core/text.hpp"
@@ -203,14 +204,20 @@ void open_jobs(Manifest& manifest, WatchedFiles& files, std::vector<std::string>
 
 void load_infer_work(InferWork& infer, const std::string& place) {
   const Bytes content = infer.model ? Bytes() : at_place(place, [&] { return read_file(infer.model_path); });
-  if (!infer.model) infer.sha256 = sha256_hex(content.view());
+  const auto parse = [&] { infer.model = at_place(place, [&] { return load_model(infer.model_path, content); }); };
+  if (!infer.model) {
+    // Hashing takes as long as parsing, and has to come first only where there is a hash to check.
+    std::future<std::string> hash = std::async(std::launch::async, sha256_hex, content.view());
+    if (infer.expected_sha256.empty()) parse();
+    infer.sha256 = hash.get();
+  }
   if (!infer.expected_sha256.empty() && infer.expected_sha256 != infer.sha256) {
     throw Refusal(
         "{}: wrong model hash: {} has the sha256 {}, not {}; restore the model, or change \"sha256\" if it is meant to "
         "be this one",
         place, infer.model_path, infer.sha256, infer.expected_sha256);
   }
-  if (!infer.model) infer.model = at_place(place, [&] { return load_model(infer.model_path, content); });
+  if (!infer.model) parse();
   const std::vector<std::string> outputs = output_names(*infer.model);
   for (const std::string& output : infer.outputs) {
     if (std::ranges::count(outputs, output) == 0)

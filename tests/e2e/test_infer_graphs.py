@@ -126,6 +126,21 @@ def test_a_dilated_kernel_wider_than_its_image(triroute):
     assert_as_onnxruntime(triroute, model, net.noise(3, 64, 7, 7), precision="bf16", within=0.01)
 
 
+@pytest.mark.usefixtures("any_processor")
+@pytest.mark.parametrize(("channels", "outputs", "height"), [(1, 8, [6]), (3, 5, [6]), (16, 1, []), (2, 3, [3, 4])])
+def test_convolutions_with_few_channels_under_every_padding(triroute, channels, outputs, height):
+    net = Network()
+    x, others = net.input("x", [1, channels, *height, 12]), [1] * len(height)
+    results = []
+    for width in range(3, 7):
+        weights, bias = net.noise(outputs, channels, *[2] * len(height), width), net.pick("", net.noise(outputs))
+        for before in range(width):
+            after = net.pick(*range((width - 1 - before) % 2, width, 2))
+            results.append(net.LeakyRelu(net.Conv(x, weights, bias, pads=[*others, before, *others, after])))
+    model = net.save(triroute.folder / "m.onnx", *results)
+    assert_as_onnxruntime(triroute, model, net.noise(40, channels, *height, 12))
+
+
 def dense(net, x, inputs, outputs):
     return net.Add(net.noise(outputs), net.MatMul(x, net.noise(inputs, outputs, spread=inputs**-0.5)))
 

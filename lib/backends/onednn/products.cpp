@@ -3,6 +3,7 @@
 #include <set>
 
 #include "backends/onednn/lowering.hpp"
+#include "backends/onednn/paired_columns.hpp"
 
 namespace triroute::onednn {
 namespace {
@@ -20,6 +21,8 @@ struct Product {
   std::function<dnnl::primitive_desc(const Descriptor& data, const Descriptor& weights, const Descriptor& bias,
                                      const Descriptor& result, const dnnl::post_ops&)>
       ask;
+  WeightStore::Derivation derive;  ///< from the graph's weights, where `weights` describes others
+  std::optional<Placed> bias;      ///< in place of the graph's
 };
 
 /// The type in which both factors are multiplied, and the data's layout.
@@ -53,7 +56,7 @@ class ProductLowering {
         product_(std::move(product)),
         steps_(node.epilogue) {
     if (nn::has_bias(graph_, node)) {
-      const Placed& bias = assembler.at(*steps_[0].operand);
+      const Placed bias = product_.bias.value_or(assembler.at(*steps_[0].operand));
       const Layout layout =
           node.as<nn::Conv>() ? Layout::row_major({element_count(bias.layout.shape)}) : product_.as_seen(bias.layout);
       bias_ = assembler.argument(DNNL_ARG_BIAS, bias.with(layout));
@@ -166,7 +169,8 @@ class ProductLowering {
     const Placed& weights = product_.weights;
     Argument plain = assembler_.argument(DNNL_ARG_WEIGHTS, weights);
     if (has_fixed_weights())
-      return {.role = DNNL_ARG_WEIGHTS, .packed = assembler_.store().packed(graph_, node_, plain.descriptor, wanted)};
+      return {.role = DNNL_ARG_WEIGHTS,
+              .packed = assembler_.store().packed(graph_, node_, plain.descriptor, wanted, product_.derive)};
     if (plain.descriptor == wanted) return plain;
     const Placed packed =
         assembler_.allocate({DType::u8, Layout::row_major({static_cast<std::int64_t>(wanted.get_size())})});
@@ -230,6 +234,20 @@ Placed padded_if_narrow(Assembler& assembler, const Placed& data, nn::Window& wi
   return padded;
 }
 
+Product in_pairs(Product product, const PairedColumns& pairs, const nn::Graph& graph, const nn::Node& node) {
+  product.weights.layout = Layout::row_major(pairs.weights_shape(product.weights.layout.shape));
+  product.derive = [&](const Tensor& weights) { return pairs.weights(weights); };
+  product.as_seen = PairedColumns::layout;
+  product.ask = [&](const auto&... parts) { return ask_convolution(pairs.conv(), parts...); };
+  if (nn::has_bias(graph, node)) {
+    const std::string once(graph.values[*node.epilogue[0].operand].constant->bytes.view());
+    product.bias = {.dtype = DType::f32,
+                    .layout = Layout::row_major({2 * product.result.shape[1]}),
+                    .constant = Bytes(once + once)};
+  }
+  return product;
+}
+
 }  // namespace
 
 Placed lower_epilogue(Assembler& assembler, const nn::Node& node, Placed result, std::span<const nn::Fused> steps) {
@@ -255,13 +273,15 @@ Placed lower_convolution(Assembler& assembler, const nn::Node& node) {
   if (conv.transposed) std::swap(order[conv.groups > 1 ? 1 : 0], order[conv.groups > 1 ? 2 : 1]);
   const Placed form = factor_form(assembler, node, Layout::channels_last(graph.shape(node.inputs[0])));
   const Placed data = assembler.require(node.inputs[0], form);
+  Product product{.data = conv.transposed ? data : padded_if_narrow(assembler, data, conv.window),
+                  .weights = weights.with(weights.layout.reshaped(grouped)->transposed(order)),
+                  .result = Layout::channels_last(graph.shape(node.output)),
+                  .layout_for = Layout::channels_last,
+                  .as_seen = [](const Layout& layout) { return layout; },
+                  .ask = [&](const auto&... parts) { return ask_convolution(conv, parts...); }};
+  const std::optional<PairedColumns> pairs = PairedColumns::of(graph, node);
   return ProductLowering(assembler, node,
-                         {.data = conv.transposed ? data : padded_if_narrow(assembler, data, conv.window),
-                          .weights = weights.with(weights.layout.reshaped(grouped)->transposed(order)),
-                          .result = Layout::channels_last(graph.shape(node.output)),
-                          .layout_for = Layout::channels_last,
-                          .as_seen = [](const Layout& layout) { return layout; },
-                          .ask = [&](const auto&... parts) { return ask_convolution(conv, parts...); }})
+                         pairs ? in_pairs(std::move(product), *pairs, graph, node) : std::move(product))
       .lower();
 }
 

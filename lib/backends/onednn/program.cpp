@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "backends/onednn/compiled_model.hpp"
-#include "backends/onednn/huge_pages.hpp"
 #include "backends/onednn/library.hpp"
 
 namespace triroute::onednn {
@@ -98,7 +97,7 @@ class ModelLane : public Lane {
     }
     if (size <= memory_.size()) return;
     memory_ = {};
-    memory_ = allocate_huge(size);
+    memory_ = Bytes::allocate_huge(size);
   }
 
   static void put_inputs(const Plan& plan, const Frame& frame, std::size_t slot, const Item& item) {

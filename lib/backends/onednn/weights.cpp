@@ -1,6 +1,5 @@
 #include "backends/onednn/weights.hpp"
 
-#include "backends/onednn/huge_pages.hpp"
 #include "core/hash.hpp"
 #include "work/onnx/passes.hpp"
 
@@ -10,14 +9,15 @@ Bytes WeightStore::allocate(std::size_t size) {
   constexpr std::size_t kSlab = 64 << 20;  // only the part that is used takes up memory
   constexpr std::size_t kCacheLine = 64;
   const std::size_t padded = (size / kCacheLine + 1) * kCacheLine;
-  if (padded > slab_.size()) slab_ = allocate_huge(std::max(kSlab, padded));
+  if (padded > slab_.size()) slab_ = Bytes::allocate_huge(std::max(kSlab, padded));
   return std::exchange(slab_, slab_.slice(padded, slab_.size() - padded)).slice(0, size);
 }
 
 std::shared_ptr<const PackedWeights> WeightStore::packed(const nn::Graph& graph, const nn::Node& product,
                                                          const Descriptor& plain, const Descriptor& wanted,
                                                          const Derivation& derive) {
-  std::uint64_t key = 0;
+  // What is derived for a convolution may depend on its padding too.
+  std::uint64_t key = derive && product.as<nn::Conv>() ? product.as<nn::Conv>()->window.pad_before.back() : 0;
   for (const nn::ValueId id : std::span(product.inputs).subspan(1))
     key = quick_hash(graph.values[id].constant->bytes.view(), key);
   return find_or_pack(key, plain, wanted, [&] {

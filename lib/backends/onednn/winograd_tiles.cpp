@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "work/onnx/vector_clones.hpp"
+#include "core/vector_clones.hpp"
 
 namespace triroute::onednn::winograd {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "work/onnx/vector_clones.hpp"
+#include "core/vector_clones.hpp"
 
 namespace triroute::nn {
 namespace {

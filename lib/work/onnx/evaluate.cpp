@@ -4,7 +4,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "work/onnx/vector_clones.hpp"
+#include "core/vector_clones.hpp"
 
 namespace triroute::nn {
 namespace {

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/vector_clones.hpp"
 #include "work/onnx/evaluate.hpp"
-#include "work/onnx/vector_clones.hpp"
 
 namespace triroute::nn {
 namespace {

@@ -2,13 +2,8 @@
 
 #include <algorithm>
 
+#include "core/vector_clones.hpp"
 #include "work/matmul.hpp"
-
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define TRIROUTE_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define TRIROUTE_VECTORISED
-#endif
 
 namespace triroute::onednn {
 namespace {
@@ -18,13 +13,13 @@ inline std::uint16_t bf16_bits(std::uint32_t bits) {
   return ((bits & 0x7FFFFFFFU) > 0x7F800000U ? bits | 0x400000U : bits + 0x7FFFU + ((bits >> 16U) & 1U)) >> 16U;
 }
 
-TRIROUTE_VECTORISED void narrow_to_bf16(const std::uint32_t* from, std::uint16_t* to, std::size_t count) {
+TRIROUTE_VECTOR_CLONES void narrow_to_bf16(const std::uint32_t* from, std::uint16_t* to, std::size_t count) {
 #pragma omp simd
   for (std::size_t i = 0; i < count; ++i) to[i] = bf16_bits(from[i]);
 }
 
 /// The compiler's own conversion is a call for each element.
-TRIROUTE_VECTORISED void widen_f16(const std::uint16_t* from, std::uint32_t* to, std::size_t count) {
+TRIROUTE_VECTOR_CLONES void widen_f16(const std::uint16_t* from, std::uint32_t* to, std::size_t count) {
 #pragma omp simd
   for (std::size_t i = 0; i < count; ++i) {
     const std::uint32_t magnitude = (from[i] & 0x7FFFU) << 13U;
