@@ -92,13 +92,14 @@ struct Support {
 
 struct ProgramOptions {
   Precision precision = Precision::f32;
-  int threads = 1;                       ///< `Support::cores_per_lane`
-  bool one_at_a_time = false;            ///< for the reference route: never batch items
-  std::size_t memory_limit = SIZE_MAX;   ///< an item that needs more fails
-  double item_timeout = 0;               ///< seconds; 0: none
-  std::string results_folder;            ///< this run's staged results
-  std::string scratch_folder;            ///< for temporary files; on the same file system
-  std::string input_extension;           ///< where the input is another command's result: tools choose a format by it
+  int threads = 1;                      ///< `Support::cores_per_lane`
+  bool one_at_a_time = false;           ///< for the reference route: never batch items
+  bool few_items = false;               ///< it only samples a narrowed route, so a small set-up matters more than speed
+  std::size_t memory_limit = SIZE_MAX;  ///< an item that needs more fails
+  double item_timeout = 0;              ///< seconds; 0: none
+  std::string results_folder;           ///< this run's staged results
+  std::string scratch_folder;           ///< for temporary files; on the same file system
+  std::string input_extension;          ///< where the input is another command's result: tools choose a format by it
   std::vector<std::string> input_names;  ///< of an item's tensors, where it has several
   std::optional<Device> held;            ///< the accelerator that a command `uses`
 };

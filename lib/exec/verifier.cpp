@@ -5,6 +5,7 @@ namespace triroute::exec {
 Verifier::Verifier(const Job& job, Backend& reference, ProgramOptions options)
     : job_(job), reference_(reference), options_(std::move(options)) {
   options_.one_at_a_time = true;
+  options_.few_items = job.verify == Verify::sample && job.precisions.back() > job.work.precision;
   options_.precision = job.work.precision;
 }
 

@@ -52,7 +52,7 @@ def test_a_wrong_number_of_labels_is_caught(triroute):
     "table",
     [
         'a.npy,1\n"b, c.npy",0\nsub/a.npy,2\nsub/d.npy,1\n',
-        "\ufeffMy labels;;\r\n\r\nFile;Class;Note\r\nin\\sub\\a.npy;2;\r\nin\\a.npy;1.0;x\r\nb, c.npy; 0;\r\nd.npy;1;\r\n",
+        "\ufeffLabels;;\r\n\r\nFile;Class;Note\r\nin\\sub\\a.npy;2;\r\nin\\a.npy;1.0;x\r\nb, c.npy; 0;\r\nd.npy;1;\r\n",
         "id\tlabel\tfile\n0\t1\t./a.npy\n1\t0\tb, c.npy\n2\t2\tsub/a.npy\n1\t1\tsub/d.npy\n",
     ],
 )

@@ -70,7 +70,12 @@ const Plan& CompiledModel::plan_for(Variant& variant, bool batched, double& comp
     nn::Graph graph = graph_for(variant.inputs);
     if (batched) graph = nn::batched(std::move(graph), variant.batch).value();
     nn::fuse(graph);
-    plan = lower(graph, precision_, store_);
+    for (nn::Node& node : graph.nodes) {
+      // Winograd's weights take four times the room.
+      if (auto* conv = std::get_if<nn::Conv>(&node.operation); conv != nullptr && options_.few_items)
+        conv->exact = true;
+    }
+    plan = lower(graph, options_.precision, store_);
   }
   compile_time += steady_seconds() - start;
   return *plan;

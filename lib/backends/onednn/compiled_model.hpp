@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "backends/onednn/plan.hpp"
+#include "device/backend.hpp"
 #include "work/infer.hpp"
 #include "work/precision.hpp"
 
@@ -29,9 +30,8 @@ struct Variant {
 /// Both calls throw Failure where the item cannot be run, and add any time spent on compiling to `compile_time`.
 class CompiledModel {
  public:
-  /// With `items_per_lane` at 1, nothing is batched.
-  CompiledModel(const InferWork& work, Precision precision, std::int64_t items_per_lane, WeightStore& store)
-      : work_(work), precision_(precision), items_per_lane_(items_per_lane), store_(store) {}
+  CompiledModel(const InferWork& work, const ProgramOptions& options, std::int64_t items_per_lane, WeightStore& store)
+      : work_(work), options_(options), items_per_lane_(options.one_at_a_time ? 1 : items_per_lane), store_(store) {}
 
   std::shared_ptr<Variant> variant_for(std::span<const Tensor> item, double& compile_time);
   const Plan& plan_for(Variant& variant, bool batched, double& compile_time);
@@ -41,7 +41,7 @@ class CompiledModel {
   std::shared_ptr<Variant> find(std::span<const Tensor> item);
 
   const InferWork& work_;
-  Precision precision_;
+  const ProgramOptions& options_;
   std::int64_t items_per_lane_;
   WeightStore& store_;
   std::mutex mutex_;

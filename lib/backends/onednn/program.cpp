@@ -129,7 +129,7 @@ class ModelLane : public Lane {
 class ModelProgram : public Program {
  public:
   ModelProgram(const InferWork& work, const ProgramOptions& options, std::int64_t items_per_lane, WeightStore& store)
-      : options_(options), model_(work, options.precision, options.one_at_a_time ? 1 : items_per_lane, store) {}
+      : options_(options), model_(work, options_, items_per_lane, store) {}
 
   std::unique_ptr<Lane> open_lane(int /*index*/) override { return std::make_unique<ModelLane>(model_, options_); }
 

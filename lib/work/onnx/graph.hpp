@@ -97,7 +97,7 @@ struct Conv {
   Window window;
   std::int64_t groups = 1;
   bool transposed = false;
-  bool exact = false;  ///< the operands are whole numbers, and so must the sums be: no algorithm that rounds
+  bool exact = false;  ///< only direct sums will do, as where the operands are whole numbers and the sums must be
 };
 /// The second operand is one matrix, or has the rank of the first; leading axes broadcast.
 struct MatMul {
