@@ -96,6 +96,7 @@ std::span<const std::string_view> work_keys(Kind kind) {
       return kInferKeys;
     case Kind::matmul:
       return kMatmulKeys;
+    case Kind::kernel:
     case Kind::abstract:
       break;
   }
@@ -109,6 +110,7 @@ Work read_work(const Node& job) {
   if (kind == Kind::pixel) work.action = read_pixel_work(job);
   if (kind == Kind::infer) work.action = read_infer(job);
   if (kind == Kind::matmul) work.action = read_matmul(job);
+  if (kind == Kind::kernel) job["kind"].fail("this build cannot run kernel jobs");
   std::vector<std::string_view> keys{"kind"};
   keys.insert(keys.end(), work_keys(kind).begin(), work_keys(kind).end());
   work.definition = job.canonical(keys);

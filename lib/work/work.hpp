@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -12,16 +13,22 @@
 
 namespace triroute {
 
+/// The user's OpenCL C and the steps that run it: see work/kernel.hpp.
+struct KernelRecipe;
+struct KernelWork {
+  std::shared_ptr<const KernelRecipe> recipe;
+};
+
 struct AbstractWork {};
 
-enum class Kind { command, pixel, infer, matmul, abstract };
+enum class Kind { command, pixel, infer, matmul, kernel, abstract };
 template <>
-inline constexpr auto kKeywords<Kind> = keywords("command", "pixel", "infer", "matmul", "abstract");
+inline constexpr auto kKeywords<Kind> = keywords("command", "pixel", "infer", "matmul", "kernel", "abstract");
 
 /// What is done to each item of a job: all that a back end needs to know of it.
 struct Work {
   std::string job;  ///< the job's id
-  std::variant<CommandWork, PixelWork, InferWork, MatmulWork, AbstractWork> action;
+  std::variant<CommandWork, PixelWork, InferWork, MatmulWork, KernelWork, AbstractWork> action;
   /// The keys of the job that say what `action` is, as canonical JSON with variables filled in.
   /// `read_work` turns it back into `action`, which is how work reaches another process.
   std::string definition;
@@ -40,10 +47,10 @@ struct Work {
   double result_bytes() const;
 };
 
-/// The same for the same work on any machine. A model counts by its content, not its path.
+/// The same for the same work on any machine. A model or a kernel's source counts by its content, not its path.
 std::uint64_t work_hash(const Work& work);
 
-/// A pixel chain's ops or a model's operators; nothing for other work.
+/// A pixel chain's ops, a model's operators or the kernels that a job launches; nothing for other work.
 std::vector<std::string> operation_names(const Work& work);
 
 }  // namespace triroute
