@@ -30,12 +30,14 @@ struct Cost {
   double setup_energy = 0;
   double energy = 0;           ///< for one item, above idle
   double companion_share = 0;  ///< of the energy, drawn by the accelerator that it holds or the core that feeds it
+  Evidence energy_evidence = Evidence::none;  ///< of the power behind these three
 
   std::int64_t samples = 0;           ///< chunks that were timed
   double spread = 0;                  ///< their standard deviation, as a share of `time`
   std::optional<double> first_setup;  ///< the set-up when nothing was compiled or cached yet
 
   bool known() const { return evidence != Evidence::none; }
+  bool energy_known() const { return energy_evidence != Evidence::none; }
 };
 
 }  // namespace triroute

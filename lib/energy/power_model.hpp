@@ -7,13 +7,10 @@
 #include <vector>
 
 #include "device/description.hpp"
+#include "energy/account.hpp"
 #include "manifest/machine.hpp"
 
 namespace triroute {
-
-enum class EnergyBasis { unavailable, modelled, simulated };
-template <>
-inline constexpr auto kKeywords<EnergyBasis> = keywords("unavailable", "modelled", "simulated");
 
 struct DevicePower {
   EnergyBasis basis = EnergyBasis::unavailable;
@@ -22,6 +19,8 @@ struct DevicePower {
   std::optional<double> most;  ///< above idle, however many lanes compete for it
   bool always_on = false;      ///< counted even where it gets no work
   bool counted = true;         ///< `energy_devices` does not leave it out
+  bool learning = false;       ///< its meter has yet to show what it draws, so the watts above mean nothing
+  int within = -1;             ///< the device whose meter covers this one too
 };
 
 /// `all_cores` are those that the CPU's active power stands for, however many the run is told to use.
@@ -38,18 +37,6 @@ std::string energy_obstacle(std::span<const Device> devices, std::span<const Dev
 
 /// A `power` block to paste, for the devices that have none.
 std::string power_block(std::span<const Device> devices, std::span<const DevicePower> power);
-
-struct DeviceEnergy {
-  int device = 0;
-  EnergyBasis basis = EnergyBasis::unavailable;
-  std::optional<double> value;
-};
-
-struct EnergyAccount {
-  EnergyBasis basis = EnergyBasis::unavailable;
-  std::optional<double> total;  ///< nothing where any device that it covers has no figure
-  std::vector<DeviceEnergy> devices;
-};
 
 /// `above_idle` is each device's energy for its work, and nothing where it got none.
 EnergyAccount account_energy(std::span<const DevicePower> power, std::span<const std::optional<double>> above_idle,
