@@ -61,6 +61,8 @@ void add_run_options(CLI::App& app, Options& options) {
   add_planning_options(app, options);
   add_text(app, "--out", "DIR", options.out, "For results and reports (default: triroute-out/NAME)");
   app.add_flag("--force", options.force, "Run although predicted to miss a target");
+  app.add_flag("--resume", options.resume, "Keep the items that an interrupted run finished");
+  app.add_flag("--fail-fast", options.fail_fast, "Stop at the first failure or miss");
 }
 
 Options parse_run_arguments(std::vector<std::string> arguments) {

@@ -118,6 +118,34 @@ void read_checking(const Node& node, Job& job) {
   }
 }
 
+/// Reads "200 /s", "200 items/s" or "30 per min".
+Placed<Quantity> read_rate(const Node& node) {
+  const std::string text = lowercase(node.text());
+  const std::size_t per = std::min(text.find('/'), text.find("per "));
+  if (per == std::string::npos) node.fail(R"(expected items in a unit of time, such as "200 /s", found "{}")", text);
+  std::string_view count = trim(std::string_view(text).substr(0, per));
+  for (const std::string_view word : {"items", "item"}) {
+    if (count.ends_with(word)) count.remove_suffix(word.size());
+  }
+  const std::string_view unit = std::string_view(text).substr(per + (text[per] == '/' ? 1 : 4));
+  return positive_quantity(fmt::format("{} {}", trim(count), trim(unit)), node.place(), Dimension::time);
+}
+
+JobTargets read_job_targets(const Node& node) {
+  node.allow_keys({"throughput", "latency_p95", "energy_per_item"});
+  const auto given = [&](std::string_view key) {
+    const auto target = node.find(key);
+    return target && lowercase(trim(target->text())) != "none" ? target : std::nullopt;
+  };
+  JobTargets targets;
+  if (const auto rate = given("throughput")) targets.throughput = read_rate(*rate);
+  if (const auto latency = given("latency_p95"))
+    targets.latency_p95 = positive_quantity(latency->text(), latency->place(), Dimension::time);
+  if (const auto energy = given("energy_per_item"))
+    targets.energy_per_item = positive_quantity(energy->text(), energy->place(), Dimension::energy);
+  return targets;
+}
+
 Ranking read_ranking(const Node& node) {
   Ranking ranking;
   if (const auto top_k = node.find("top_k")) ranking.top_k = top_k->integer(1, INT32_MAX);
@@ -164,7 +192,8 @@ int JobIds::require(const std::string& id, const std::string& place) const {
 }
 
 std::vector<std::string_view> job_keys(Kind kind) {
-  std::vector<std::string_view> keys{"id", "kind", "after", "devices", "fallback", "timeout", "retries", "estimate"};
+  std::vector<std::string_view> keys{"id",      "kind",    "after",    "devices", "fallback",
+                                     "timeout", "retries", "estimate", "targets"};
   const auto add = [&](std::span<const std::string_view> more) { keys.insert(keys.end(), more.begin(), more.end()); };
   add(work_keys(kind));
   if (kind != Kind::matmul) add(keywords("inputs"));
@@ -204,6 +233,7 @@ Job read_job(const Node& node, const JobIds& ids) {
     job.timeout = positive_quantity(timeout->text(), timeout->place(), Dimension::time);
   if (const auto estimate = node.find("estimate"))
     job.estimate = {read_quantity(*estimate, Dimension::time), estimate->place()};
+  if (const auto targets = node.find("targets")) job.targets = read_job_targets(*targets);
   if (const auto retries = node.find("retries")) job.retries = retries->integer(0, 100);
   read_checking(node, job);
   return job;

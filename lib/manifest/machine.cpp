@@ -153,8 +153,8 @@ class MachineReader {
       device.datasheet = read_datasheet(node, machine_.units);
     }
     if (const auto operators = node.find("operators")) {
-      device.operators.emplace();
-      for (const Node& name : operators->elements()) device.operators->push_back(lowercase(name.text()));
+      std::vector<std::string>& names = device.operators[""];
+      for (const Node& name : operators->elements()) names.push_back(lowercase(name.text()));
     }
     if (const auto precisions = node.find("precisions")) {
       for (const Node& precision : precisions->one_or_many())

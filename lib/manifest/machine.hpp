@@ -18,6 +18,9 @@ struct StatedCost {
   double setup_energy = 0;
   double energy = 0;
   double memory = 0;  ///< bytes that one running item needs
+  bool timed = true;  ///< otherwise the route is supported, and its cost is not stated
+  int slots = 1;      ///< that one running item takes
+  int lanes = 0;      ///< most items at once; 0: as many as the slots allow
   std::string runtime = "sim";
   std::optional<Precision> precision;  ///< nothing: the widest that job and device share
   std::string work;                    ///< the signature of the work that it was measured on; empty: any
@@ -32,6 +35,8 @@ struct Fault {
   std::int64_t after_items = 0;
   Effect effect = Effect::error;
   double factor = 1;
+  std::optional<std::int64_t> count;  ///< items that fail or are corrupt; by default one fails, and all are corrupt
+  std::string runtime;                ///< empty: the whole device
 };
 
 struct MachineDevice {
@@ -44,8 +49,8 @@ struct MachineDevice {
   std::optional<double> active_power;
   std::unordered_map<std::string, std::vector<StatedCost>> costs;  ///< by job
   std::optional<Roofline> datasheet;                               ///< for the jobs that `costs` leaves out
-  std::optional<std::vector<std::string>> operators;
-  std::vector<Precision> precisions;  ///< empty: any
+  std::map<std::string, std::vector<std::string>> operators;       ///< by runtime, or for all under ""; absent: any
+  std::vector<Precision> precisions;                               ///< empty: any
   std::vector<Fault> faults;
 };
 

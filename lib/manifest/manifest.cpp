@@ -58,8 +58,10 @@ Targets read_targets(const Node& node) {
   if (const auto objective = node.find("objective")) targets.objective = objective->keyword<Objective>();
   if (const auto most = node.find("max_failed")) targets.max_failed = most->integer(0, kMostItems);
   if (const auto devices = node.find("energy_devices")) targets.energy_devices = read_selectors(*devices);
-  if (const auto basis = node.find("energy_basis"))
+  if (const auto basis = node.find("energy_basis")) {
     targets.measured_energy = basis->choice(keywords("modelled", "measured")) == 1;
+    targets.modelled_energy = !targets.measured_energy;
+  }
   return targets;
 }
 
@@ -147,6 +149,8 @@ Manifest read_manifest(const std::string& path, const Overrides& overrides) {
   wanted.reserve(overrides.jobs.size());
   for (const std::string& id : overrides.jobs) wanted.push_back(ids.require(id, "--job " + id));
   std::tie(manifest.jobs, manifest.left_out) = order_jobs(std::move(jobs), wanted);
+  manifest.targets.per_item_energy =
+      std::ranges::any_of(manifest.jobs, [](const Job& job) { return job.targets.energy_per_item.has_value(); });
   return manifest;
 }
 

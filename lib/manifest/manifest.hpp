@@ -26,6 +26,8 @@ struct Targets {
   std::int64_t max_failed = 0;
   std::vector<Selector> energy_devices;  ///< empty: the CPU, and each device that gets work
   bool measured_energy = false;          ///< a model will not do
+  bool modelled_energy = false;          ///< meters are not to be read
+  bool per_item_energy = false;          ///< some job has an `energy_per_item` target
 };
 
 struct Manifest {

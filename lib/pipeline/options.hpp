@@ -8,6 +8,17 @@
 
 namespace triroute {
 
+struct GateOptions {
+  std::optional<int> repeat;
+  int warmup = 0;
+  std::optional<std::string> baseline;
+  std::optional<std::string> max_regression;
+  bool skip_mismatch = false;
+  std::optional<std::string> series;  ///< set for each run of a `--repeat`: the file through which they hand on
+
+  bool repeats() const { return repeat || warmup > 0; }
+};
+
 /// The command line of `run`, `plan` or `probe`.
 struct Options {
   std::string manifest;
@@ -19,6 +30,10 @@ struct Options {
   plan::Effort effort = plan::Effort::normal;
   bool json = false;
   bool force = false;
+  bool resume = false;
+  bool fail_fast = false;
+  GateOptions gate;
+  std::optional<std::string> record;
   bool frontier = false;
   bool measure = false;
   double started = 0;  ///< when the process began, by `steady_seconds`

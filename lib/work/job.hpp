@@ -55,6 +55,13 @@ struct Ranking {
   std::vector<std::int32_t> truth;  ///< each item's class
 };
 
+/// A job's own targets. They leave out set-up and verification.
+struct JobTargets {
+  std::optional<Placed<Quantity>> throughput;  ///< so many items in one of this unit of time
+  std::optional<Placed<Quantity>> latency_p95;
+  std::optional<Placed<Quantity>> energy_per_item;
+};
+
 /// A set of items that all get the same work. Jobs are kept in an order in which each follows those that it needs.
 struct Job {
   Work work;
@@ -75,6 +82,7 @@ struct Job {
   Tolerance tolerance;  ///< its relative part is set when the job is opened
   Verify verify = Verify::sample;
 
+  JobTargets targets;
   std::optional<Placed<Quantity>> timeout;
   std::optional<Placed<Quantity>> estimate;
   int retries = 0;

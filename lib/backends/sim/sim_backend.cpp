@@ -80,8 +80,9 @@ class SimBackend final : public Backend {
 
   std::vector<SupportEntry> support_list(const Work* work) const override {
     std::vector<SupportEntry> list;
-    for (const std::string& name :
-         work != nullptr ? operation_names(*work) : device_.operators.value_or(std::vector<std::string>())) {
+    for (const std::string& name : work != nullptr          ? operation_names(*work)
+                                   : operators() != nullptr ? *operators()
+                                                            : std::vector<std::string>()) {
       const bool has = has_operator(name);
       list.push_back({name, "", has ? "simulated" : "", has ? "" : "not among its operators"});
     }
@@ -89,8 +90,15 @@ class SimBackend final : public Backend {
   }
 
  private:
+  /// Nothing where it has them all.
+  const std::vector<std::string>* operators() const {
+    auto found = device_.operators.find(description_.runtime);
+    if (found == device_.operators.end()) found = device_.operators.find("");
+    return found == device_.operators.end() ? nullptr : &found->second;
+  }
+
   bool has_operator(const std::string& name) const {
-    return !device_.operators || std::ranges::count(*device_.operators, lowercase(name)) > 0;
+    return operators() == nullptr || std::ranges::count(*operators(), lowercase(name)) > 0;
   }
 
   Backend* computer_for(const Work& work) const {
