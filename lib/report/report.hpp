@@ -9,6 +9,7 @@
 #include "energy/power_model.hpp"
 #include "exec/record.hpp"
 #include "plan/planner.hpp"
+#include "report/gate.hpp"
 
 namespace triroute {
 
@@ -22,6 +23,14 @@ struct RouteName {
   std::string label;  ///< all of these but the job, for people
 };
 
+/// Where a route stands under its device's roofline.
+struct RooflinePoint {
+  double intensity = 0;        ///< operations for each byte of memory moved
+  double rate = 0;             ///< operations a second, were the whole device at work as its lanes were
+  std::optional<double> peak;  ///< this and `bandwidth`: the device's limits, where they are known
+  std::optional<double> bandwidth;
+};
+
 /// A route as planned, or as it ran.
 struct RouteRow {
   RouteName name;
@@ -31,7 +40,7 @@ struct RouteRow {
   double start = 0;
   std::optional<double> finish;
   std::optional<double> transfer;
-  std::optional<double> energy;  ///< above idle
+  std::optional<double> energy;  ///< above idle, unless it is apportioned
 
   std::int64_t verified = 0;
   std::int64_t divergent = 0;
@@ -39,6 +48,9 @@ struct RouteRow {
   std::int64_t errors = 0;
   std::optional<double> roofline_share;
   std::optional<double> operations_per_joule;
+  EnergyBasis energy_basis = EnergyBasis::unavailable;
+  std::optional<double> energy_per_item;
+  std::optional<RooflinePoint> roofline;
 };
 
 /// A way that a job could run, or cannot.
@@ -136,6 +148,9 @@ struct Check {
   std::optional<double> value;
   std::optional<double> over;
   std::string job;
+  std::string unit;       ///< of the three figures; "%" is a share, and none a count
+  bool at_least = false;  ///< the limit is a floor
+  bool within_noise = false;
 };
 
 struct MoveRow {
@@ -159,6 +174,7 @@ struct RunReport {
   std::optional<double> time;
   std::optional<double> setup_time;
   EnergyAccount energy;
+  Gate gate;
 
   std::vector<Check> checks;
   std::vector<RouteRow> routes;
