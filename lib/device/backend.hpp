@@ -85,7 +85,8 @@ struct Support {
   int max_lanes = 0;       ///< 0: as many as there are slots
   std::int64_t batch = 1;  ///< items that run best together; above 1, results are checked against the reference
 
-  bool other_kind = false;  ///< the obstacle is only that this runtime is for other kinds of work
+  bool other_kind = false;   ///< the obstacle is only that this runtime is for other kinds of work
+  bool provisional = false;  ///< only the driver knows for sure, so `Backend::vet` has the last word
 
   bool ok() const { return obstacles.empty(); }
 };
@@ -101,6 +102,7 @@ struct ProgramOptions {
   std::string scratch_folder;           ///< for temporary files; on the same file system
   std::string input_extension;          ///< where the input is another command's result: tools choose a format by it
   std::vector<std::string> input_names;  ///< of an item's tensors, where it has several
+  std::vector<int> shared_inputs;        ///< the positions of the tensors that are the same in every item
   std::optional<Device> held;            ///< the accelerator that a command `uses`
 };
 
@@ -111,6 +113,9 @@ class Backend {
   virtual const Description& describe() const = 0;
   /// Quick, and starts no driver. `cores` is the run's budget.
   virtual Support supports(const Work& work, Precision precision, int cores) const = 0;
+  /// The driver's own obstacles to work whose support is provisional. It may be slow, so it is asked only of routes
+  /// that a job could take, and before any work starts. Throws Invalid for work that is at fault on any device.
+  virtual std::vector<std::string> vet(const Work& /*work*/, Precision /*precision*/) const { return {}; }
   /// Only for supported work, which outlives the program. Throws Error.
   virtual Prepared prepare(const Work& work, const ProgramOptions& options) = 0;
   /// Operation against data type, for `probe`: in general, or for the operations of `work`.

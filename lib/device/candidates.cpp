@@ -25,6 +25,12 @@ std::string listed(std::span<const Selector> selectors) {
   return join(words);
 }
 
+/// The host's own code is faster than these, and needs no worker.
+bool is_last_resort(const Description& description) {
+  return description.device.device_class == DeviceClass::cpu &&
+         (description.runtime == "opencl" || description.runtime == "openvino");
+}
+
 /// Finds one job's candidates.
 class Finder {
  public:
@@ -37,13 +43,10 @@ class Finder {
       if (verifiable && backend->supports(job_.work, job_.work.precision, inputs_.cores).ok())
         found_.reference = backend;
     }
-    // OpenCL on the CPU comes last, since it is wanted only where it is named or nothing else will do.
+    // A last resort is wanted only where it is named or nothing else will do.
     for (const bool last_resort : {false, true}) {
       for (Backend* backend : inputs_.backends) {
-        const Description& description = backend->describe();
-        if (last_resort == (description.device.device_class == DeviceClass::cpu && description.runtime == "opencl")) {
-          consider(*backend, last_resort);
-        }
+        if (last_resort == is_last_resort(backend->describe())) consider(*backend, last_resort);
       }
     }
     if (!has_allowed()) routing_.refusals.emplace_back(index_, why_nowhere());
@@ -92,13 +95,16 @@ class Finder {
     if (!supported.empty()) obstacle = inputs_.bars[device];
     if (obstacle.empty() && holds.empty())
       obstacle = fmt::format("the command uses a {0}, and there is no {0} to use", name_of(*job_.command()->uses));
+    if (obstacle.empty() && last_resort && has_allowed() && !names_runtime(description)) {
+      return exclude(fmt::format("{} on the CPU is used only where it is selected",
+                                 description.runtime == "opencl" ? "OpenCL" : "OpenVINO"),
+                     Cause::not_allowed);
+    }
+    if (obstacle.empty()) obstacle = drop_what_driver_refuses(supported);
     if (!obstacle.empty()) {
       return exclude(obstacle, !candidate.allowed             ? Cause::not_allowed
                                : candidate.support.other_kind ? Cause::other_kind
                                                               : Cause::unsupported);
-    }
-    if (last_resort && has_allowed() && !names_opencl(description.device)) {
-      return exclude("OpenCL on the CPU is used only where it is selected", Cause::not_allowed);
     }
     for (Candidate& each : supported) {
       for (const int held : holds) {
@@ -109,9 +115,22 @@ class Finder {
     }
   }
 
-  bool names_opencl(const Device& device) const {
+  /// Returns the driver's obstacle, where that leaves none.
+  std::string drop_what_driver_refuses(std::vector<Candidate>& supported) const {
+    std::string obstacle;
+    std::erase_if(supported, [&](const Candidate& each) {
+      if (!each.support.provisional) return false;
+      const std::vector<std::string> obstacles = each.backend->vet(job_.work, each.precision);
+      if (obstacle.empty()) obstacle = join(obstacles, "; ");
+      return !obstacles.empty();
+    });
+    return supported.empty() ? obstacle : "";
+  }
+
+  bool names_runtime(const Description& description) const {
     const auto names = [&](const Selector& selector) {
-      return selector.value.ends_with("opencl") && selects(selector.value, device, "opencl");
+      return selector.value.ends_with(description.runtime) &&
+             selects(selector.value, description.device, description.runtime);
     };
     return std::ranges::any_of(job_.devices, names) || std::ranges::any_of(job_.fallback, names);
   }
@@ -210,6 +229,12 @@ void check_selector(const Selector& selector, std::span<const Device> devices) {
       slash != std::string_view::npos && !find_keyword(kRuntimes, runtime)) {
     throw Invalid("{}: unknown runtime \"{}\"; {}", selector.place, runtime, suggest(runtime, kRuntimes));
   }
+}
+
+Support vetted_support(const Backend& backend, const Work& work, Precision precision, int cores) {
+  Support support = backend.supports(work, precision, cores);
+  if (support.ok() && support.provisional) support.obstacles = backend.vet(work, precision);
+  return support;
 }
 
 Routing find_candidates(const RoutingInputs& inputs) {

@@ -59,6 +59,9 @@ void check_selector(const Selector& selector, std::span<const Device> devices);
 
 bool selects(std::string_view selector, const Device& device, std::string_view runtime);
 
+/// What `supports` says, with the driver's own word where that is provisional. Throws Invalid as `vet` does.
+Support vetted_support(const Backend& backend, const Work& work, Precision precision, int cores);
+
 struct RoutingInputs {
   std::span<const Job> jobs;
   std::span<Backend* const> backends;

@@ -32,7 +32,7 @@ struct Property {
 /// One runtime on one device.
 struct Description {
   Device device;
-  std::string runtime;  ///< host, onednn, opencl, sim
+  std::string runtime;  ///< one of `kRuntimes`
   std::string driver;   ///< its version: measured costs hold only while this stays the same
   std::vector<Precision> precisions;
   /// The limits of each device that the runtime itself lists on this processor.

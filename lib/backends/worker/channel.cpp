@@ -76,6 +76,12 @@ std::optional<Packet> receive_packet(const Descriptor& socket) {
   return packet;
 }
 
+Tensor own_copy(const Tensor& received) {
+  Tensor copy{received.dtype, received.shape, Bytes::allocate(received.bytes.size())};
+  std::copy_n(received.bytes.data(), received.bytes.size(), copy.bytes.data());
+  return copy;
+}
+
 std::byte* Channel::reserve(std::size_t size) {
   if (size > outgoing_.size()) {
     // Room to grow costs nothing until it is touched.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/worker/wire.hpp"
+#include "core/tensor.hpp"
 #include "io/file.hpp"
 
 namespace triroute::worker {
@@ -22,6 +23,9 @@ struct Packet {
 bool send_packet(const Descriptor& socket, std::uint64_t number, const Descriptor& attached);
 /// Blocks. Nothing where the other end is closed.
 std::optional<Packet> receive_packet(const Descriptor& socket);
+
+/// A received tensor, out of the memory that the next message overwrites.
+Tensor own_copy(const Tensor& received);
 
 /// One end of a connection. The two ends take turns, so sending never blocks.
 class Channel {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "device/backend.hpp"
+#include "work/job.hpp"
 
 namespace triroute {
 
@@ -22,10 +23,11 @@ struct Discovery {
 };
 
 struct DiscoveryOptions {
-  std::string executable;  ///< this binary, which also serves as the worker
-  Device cpu;              ///< what a runtime on the host's processor is shown as running on
-  int cores = 1;           ///< the run's budget
-  bool refresh = false;    ///< ask the drivers even where their last answer is cached
+  std::string executable;     ///< this binary, which also serves as the worker
+  Device cpu;                 ///< what a runtime on the host's processor is shown as running on
+  int cores = 1;              ///< the run's budget
+  bool refresh = false;       ///< ask the drivers even where their last answer is cached
+  std::span<const Job> jobs;  ///< unless `refresh` is set, an optional worker that none of them could use is not asked
 };
 
 }  // namespace triroute

@@ -3,7 +3,7 @@
 
 #include "backends/worker/discovery.hpp"
 #include "backends/worker/listing.hpp"
-#include "backends/worker/wire.hpp"
+#include "backends/worker/work_order.hpp"
 
 namespace triroute::worker {
 
@@ -19,20 +19,35 @@ struct MeasureRequest {
   int cores = 1;
 };
 
+/// Answered by the obstacles.
+struct VetRequest {
+  std::string device;
+  WorkOrder work;
+  Precision precision = Precision::f32;
+};
+
+/// Answered by the entries.
+struct SupportListRequest {
+  std::string device;
+  WorkOrder work;
+};
+
 /// Prepares a program unless the worker has it, and keeps it while this connection lasts. Answered by Opened.
 struct OpenRequest {
   std::string device;
   std::uint64_t program = 0;
-  std::string job;
-  std::string definition;
-  std::optional<std::vector<TensorType>> typical_input;
-  std::int64_t items = 1;
+  WorkOrder work;
   ProgramOptions options;
   std::optional<int> lane;  ///< where set, the connection goes on to run chunks
 };
 struct Opened {};
 
-/// The reply to a Chunk.
+/// A chunk whose items have empty tensors in place of their shared inputs. Answered by Finished.
+struct RunRequest {
+  Chunk chunk;
+  std::vector<Tensor> shared;  ///< those inputs, with a connection's first chunk only
+};
+
 struct Finished {
   ChunkResult result;
   double start = 0;  ///< of the call to the worker's lane, in `steady_seconds`
@@ -45,13 +60,15 @@ struct Fault {
   std::string message;
 };
 
-using Request = std::variant<ListRequest, MeasureRequest, OpenRequest, Chunk>;
-using Reply = std::variant<Fault, Listing, std::optional<Roofline>, Opened, Finished>;
+using Request = std::variant<ListRequest, MeasureRequest, VetRequest, SupportListRequest, OpenRequest, RunRequest>;
+using Reply = std::variant<Fault, Listing, std::optional<Roofline>, std::vector<std::string>, std::vector<SupportEntry>,
+                           Opened, Finished>;
 
 inline auto fields(Wire, MeasureRequest& v) { return std::tie(v.device, v.cores); }
-inline auto fields(Wire, OpenRequest& v) {
-  return std::tie(v.device, v.program, v.job, v.definition, v.typical_input, v.items, v.options, v.lane);
-}
+inline auto fields(Wire, VetRequest& v) { return std::tie(v.device, v.work, v.precision); }
+inline auto fields(Wire, SupportListRequest& v) { return std::tie(v.device, v.work); }
+inline auto fields(Wire, OpenRequest& v) { return std::tie(v.device, v.program, v.work, v.options, v.lane); }
+inline auto fields(Wire, RunRequest& v) { return std::tie(v.chunk, v.shared); }
 inline auto fields(Wire, Finished& v) { return std::tie(v.result, v.start, v.end); }
 inline auto fields(Wire, Fault& v) { return std::tie(v.verdict, v.message); }
 inline auto fields(Wire, Listing& v) { return std::tie(v.devices, v.notices); }
@@ -62,17 +79,17 @@ inline auto fields(Wire, Device& v) {
 }
 inline auto fields(Wire, Property& v) { return std::tie(v.name, v.value); }
 inline auto fields(Wire, Description& v) { return std::tie(v.device, v.runtime, v.driver, v.precisions, v.units); }
+inline auto fields(Wire, SupportEntry& v) { return std::tie(v.operation, v.data_type, v.implementation, v.reason); }
 inline auto fields(Wire, Roofline& v) { return std::tie(v.peak, v.bandwidth, v.link, v.launch); }
 
 // What only commands use is left out: they never run in a worker.
-inline auto fields(Wire, TensorType& v) { return std::tie(v.dtype, v.shape); }
 inline auto fields(Wire, Tensor& v) { return std::tie(v.dtype, v.shape, v.bytes); }
 inline auto fields(Wire, Item& v) { return std::tie(v.tensors, v.geometry, v.error); }
 inline auto fields(Wire, Chunk& v) { return std::tie(v.items, v.indices); }
 inline auto fields(Wire, ChunkResult& v) { return std::tie(v.items, v.spans, v.one_off_time, v.divergent, v.energy); }
 inline auto fields(Wire, ProgramOptions& v) {
   return std::tie(v.precision, v.threads, v.one_at_a_time, v.memory_limit, v.item_timeout, v.scratch_folder,
-                  v.input_names);
+                  v.input_names, v.shared_inputs);
 }
 
 }  // namespace triroute::worker

@@ -8,6 +8,22 @@
 #include "core/text.hpp"
 
 namespace triroute::worker {
+namespace {
+
+/// Stopping a worker is the only way to end one of its calls, and it ends the others too. They have no side effects,
+/// so they start again.
+template <typename Attempt>
+auto despite_interruptions(Attempt attempt) {
+  for (;;) {
+    try {
+      return attempt();
+    } catch (const Interrupted&) {
+      continue;
+    }
+  }
+}
+
+}  // namespace
 
 /// Keeps one device's worker going.
 class ProxyBackend::Supervisor {
@@ -22,6 +38,12 @@ class ProxyBackend::Supervisor {
     const std::lock_guard lock(mutex_);
     if (!process_ || !process_->alive()) previous = std::exchange(process_, std::make_shared<WorkerProcess>(command_));
     return {process_, command_.runtime};
+  }
+
+  /// Over a connection of its own.
+  template <typename Answer>
+  Answer ask(const Request& request, const std::string& doing) {
+    return despite_interruptions([&] { return connect().ask<Answer>(request, {doing, command_.setup_limit}); });
   }
 
   void stop() {
@@ -40,27 +62,11 @@ namespace {
 
 using Supervisor = ProxyBackend::Supervisor;
 
-/// Stopping a worker is the only way to end one of its calls, and it ends the others too. They have no side effects,
-/// so they start again.
-template <typename Attempt>
-auto despite_interruptions(Attempt attempt) {
-  for (;;) {
-    try {
-      return attempt();
-    } catch (const Interrupted&) {
-      continue;
-    }
-  }
-}
-
 /// Makes the worker's result ours: its tensors leave the shared memory, and its spans count from `call_start`.
 ChunkResult adopt(Finished finished, double call_start, double sending_start) {
   ChunkResult result = std::move(finished.result);
   for (Item& item : result.items) {
-    for (Tensor& tensor : item.tensors) {
-      const Bytes shared = std::exchange(tensor.bytes, Bytes::allocate(tensor.bytes.size()));
-      std::memcpy(tensor.bytes.data(), shared.data(), shared.size());
-    }
+    for (Tensor& tensor : item.tensors) tensor = own_copy(tensor);
   }
   std::vector<Span>& spans = result.spans;
   if (spans.empty()) spans.push_back({Phase::compute, 0, finished.end - finished.start});
@@ -96,7 +102,7 @@ class ProxyProgram final : public Program {
       const bool connected = connection && connection->process().alive();
       if (!connected) connection = open(lane);
       const double sending_start = connected ? start : steady_seconds();
-      return adopt(exchange(chunk, *connection), start, sending_start);
+      return adopt(exchange(request_for(chunk, !connected), *connection), start, sending_start);
     });
   }
 
@@ -122,11 +128,21 @@ class ProxyProgram final : public Program {
     return connection;
   }
 
-  Finished exchange(const Chunk& chunk, Connection& connection) const {
-    const Errand errand{fmt::format("running {} of {}", counted(chunk.items.size(), "item"), place_),
-                        request_.options.item_timeout * chunk.items.size()};
+  RunRequest request_for(const Chunk& chunk, bool first) const {
+    RunRequest request{chunk};
+    for (const int position : request_.options.shared_inputs) {
+      if (first) request.shared.push_back(chunk.items.front().tensors.at(position));
+      for (Item& item : request.chunk.items) item.tensors.at(position) = {};
+    }
+    return request;
+  }
+
+  Finished exchange(RunRequest request, Connection& connection) const {
+    const std::size_t items = request.chunk.items.size();
+    const Errand errand{fmt::format("running {} of {}", counted(items, "item"), place_),
+                        request_.options.item_timeout * items};
     try {
-      return connection.ask<Finished>(chunk, errand);
+      return connection.ask<Finished>(std::move(request), errand);
     } catch (const Failure&) {
       // A driver that has failed once may be unusable until its process starts again.
       connection.process().stop();
@@ -157,16 +173,33 @@ std::unique_ptr<Lane> ProxyProgram::open_lane(int index) { return std::make_uniq
 
 }  // namespace
 
-ProxyBackend::ProxyBackend(WorkerCommand command, Description listed, const Device& cpu)
+ProxyBackend::ProxyBackend(WorkerCommand command, Description listed, const Device& known)
     : identity_(identity_of(listed)),
       description_(std::move(listed)),
       supervisor_(std::make_shared<Supervisor>(std::move(command))) {
-  if (description_.device.device_class == DeviceClass::cpu) description_.device = cpu;
+  if (description_.device.device_class == known.device_class) description_.device = known;
+}
+
+std::vector<std::string> ProxyBackend::vet(const Work& work, Precision precision) const {
+  try {
+    return supervisor_->ask<std::vector<std::string>>(
+        VetRequest{identity_, order_for(work), precision},
+        fmt::format("checking job {} on {}", work.job, description_.device.id));
+  } catch (const Failure& failure) {
+    if (failure.verdict() == Verdict::invalid) throw Invalid("{}", failure.what());
+    forget_devices(supervisor_->command());  // the list may be what was wrong
+    return {failure.what()};
+  }
+}
+
+std::vector<SupportEntry> ProxyBackend::ask_support_list(const Work& work) const {
+  return supervisor_->ask<std::vector<SupportEntry>>(
+      SupportListRequest{identity_, order_for(work)},
+      fmt::format("checking job {} on {}", work.job, description_.device.id));
 }
 
 Prepared ProxyBackend::prepare(const Work& work, const ProgramOptions& options) {
-  OpenRequest request{identity_, supervisor_->next_program(), work.job, work.definition, work.typical_input, work.items,
-                      options};
+  OpenRequest request{identity_, supervisor_->next_program(), order_for(work), options};
   try {
     return {std::make_unique<ProxyProgram>(supervisor_, std::move(request),
                                            fmt::format("job {} on {}", work.job, description_.device.id))};
@@ -177,9 +210,8 @@ Prepared ProxyBackend::prepare(const Work& work, const ProgramOptions& options) 
 }
 
 std::optional<Roofline> ProxyBackend::measure(int cores) {
-  const Errand errand{"measuring " + description_.device.id, supervisor_->command().setup_limit};
-  return despite_interruptions(
-      [&] { return supervisor_->connect().ask<std::optional<Roofline>>(MeasureRequest{identity_, cores}, errand); });
+  return supervisor_->ask<std::optional<Roofline>>(MeasureRequest{identity_, cores},
+                                                   "measuring " + description_.device.id);
 }
 
 }  // namespace triroute::worker

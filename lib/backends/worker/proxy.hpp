@@ -12,14 +12,19 @@ namespace triroute::worker {
 /// One worker serves all of the device's programs. It starts on first use, and again on the next use after it ends.
 class ProxyBackend : public Backend {
  public:
-  /// `listed` is as the worker described it. A runtime on the host's processor is shown as running on `cpu`.
-  ProxyBackend(WorkerCommand command, Description listed, const Device& cpu);
+  /// `listed` is as the worker described it. It is shown as running on `known`, where that is of its class.
+  ProxyBackend(WorkerCommand command, Description listed, const Device& known);
 
   const Description& describe() const final { return description_; }
+  std::vector<std::string> vet(const Work& work, Precision precision) const override;
   Prepared prepare(const Work& work, const ProgramOptions& options) final;
   std::optional<Roofline> measure(int cores) final;
 
   class Supervisor;
+
+ protected:
+  /// What the worker's own back end lists for `work`.
+  std::vector<SupportEntry> ask_support_list(const Work& work) const;
 
  private:
   std::string identity_;

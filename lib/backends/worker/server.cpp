@@ -11,7 +11,6 @@
 #include "backends/worker/channel.hpp"
 #include "backends/worker/protocol.hpp"
 #include "core/clock.hpp"
-#include "manifest/work_reader.hpp"
 
 namespace triroute::worker {
 namespace {
@@ -20,12 +19,15 @@ struct SharedProgram {
   std::mutex preparing;
   Work work;
   std::unique_ptr<Program> program;
+  std::vector<int> shared_positions;
+  std::once_flag shared_received;
+  std::vector<Tensor> shared;  ///< one copy for all lanes
 };
 
 /// What all connections share.
 class Server {
  public:
-  explicit Server(std::function<Discovery()> discover) : discover_(std::move(discover)) {}
+  Server(std::function<Discovery()> discover, ModelLoader load) : discover_(std::move(discover)), load_(load) {}
 
   const Discovery& discovery() {
     const std::lock_guard lock(mutex_);
@@ -40,15 +42,20 @@ class Server {
     throw Error("{} is no longer there: the devices have changed since they were listed; run again", identity);
   }
 
+  Work work(const WorkOrder& order) const {
+    Work ordered = work_from(order);
+    if (auto* infer = std::get_if<InferWork>(&ordered.action); infer != nullptr && load_ != nullptr)
+      infer->model = load_(infer->model_path);
+    return ordered;
+  }
+
   std::shared_ptr<SharedProgram> program(const OpenRequest& request) {
     auto shared = entry(request.program);
     const std::lock_guard lock(shared->preparing);
     if (!shared->program) {
-      Work& work = shared->work = read_work(request.definition);
-      work.job = request.job;
-      work.typical_input = request.typical_input;
-      work.items = request.items;
-      shared->program = backend(request.device).prepare(work, request.options).program;
+      shared->work = work(request.work);
+      shared->shared_positions = request.options.shared_inputs;
+      shared->program = backend(request.device).prepare(shared->work, request.options).program;
     }
     return shared;
   }
@@ -63,6 +70,7 @@ class Server {
   }
 
   std::function<Discovery()> discover_;
+  ModelLoader load_;
   std::mutex mutex_;
   std::optional<Discovery> discovery_;
   std::map<std::uint64_t, std::weak_ptr<SharedProgram>> programs_;
@@ -73,7 +81,7 @@ class Responder {
  public:
   explicit Responder(Server& server) : server_(server) {}
 
-  Reply answer(const Request& request) {
+  Reply answer(Request& request) {
     try {
       return std::visit(*this, request);
     } catch (const Failure& failure) {
@@ -91,20 +99,40 @@ class Responder {
 
   Reply operator()(const MeasureRequest& request) { return server_.backend(request.device).measure(request.cores); }
 
+  Reply operator()(const VetRequest& request) {
+    return server_.backend(request.device).vet(server_.work(request.work), request.precision);
+  }
+
+  Reply operator()(const SupportListRequest& request) {
+    const Work work = server_.work(request.work);
+    return server_.backend(request.device).support_list(&work);
+  }
+
   Reply operator()(const OpenRequest& request) {
     program_ = server_.program(request);
     if (request.lane) lane_ = program_->program->open_lane(*request.lane);
     return Opened{};
   }
 
-  Reply operator()(const Chunk& chunk) {
+  Reply operator()(RunRequest& request) {
+    restore_shared_inputs(request);
     Finished finished{.start = steady_seconds()};
-    finished.result = lane_->run(chunk);
+    finished.result = lane_->run(request.chunk);
     finished.end = steady_seconds();
     return finished;
   }
 
  private:
+  void restore_shared_inputs(RunRequest& request) {
+    std::call_once(program_->shared_received, [&] {
+      for (const Tensor& tensor : request.shared) program_->shared.push_back(own_copy(tensor));
+    });
+    for (Item& item : request.chunk.items) {
+      for (std::size_t i = 0; i < program_->shared.size(); ++i)
+        item.tensors.at(program_->shared_positions[i]) = program_->shared[i];
+    }
+  }
+
   Server& server_;
   std::shared_ptr<SharedProgram> program_;
   std::unique_ptr<Lane> lane_;
@@ -113,7 +141,7 @@ class Responder {
 void converse(Server& server, Descriptor socket) {
   Channel channel(std::move(socket));
   Responder responder(server);
-  while (const auto request = channel.receive<Request>()) channel.send(responder.answer(*request));
+  while (auto request = channel.receive<Request>()) channel.send(responder.answer(*request));
 }
 
 bool is_control_socket(int fd) {
@@ -124,7 +152,7 @@ bool is_control_socket(int fd) {
 
 }  // namespace
 
-int serve(const std::function<Discovery()>& discover) {
+int serve(const std::function<Discovery()>& discover, ModelLoader load) {
   if (!is_control_socket(kControlDescriptor)) {
     std::fputs("triroute starts its workers itself; see `triroute --help`\n", stderr);
     return static_cast<int>(Verdict::invalid);
@@ -132,7 +160,7 @@ int serve(const std::function<Discovery()>& discover) {
   const Descriptor control(kControlDescriptor);
   fcntl(control.get(), F_SETFD, FD_CLOEXEC);      // drivers start linkers
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);  // a worker is killed, so it flushes nothing at its end
-  Server server(discover);
+  Server server(discover, load);
   while (auto packet = receive_packet(control)) {
     std::thread(converse, std::ref(server), std::move(packet->attached)).detach();
   }
