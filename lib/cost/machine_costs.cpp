@@ -22,8 +22,14 @@ Cost from_entry(const StatedCost& stated, const Work& work) {
           .energy = stated.energy};
 }
 
+/// An entry may say only that the route is supported.
+const StatedCost* timed_cost(const MachineRoute& route, const Work& work) {
+  const StatedCost* stated = stated_cost(route, work);
+  return stated != nullptr && stated->timed ? stated : nullptr;
+}
+
 Cost own_cost(const MachineRoute& route, const Work& work, const Units& units) {
-  if (const StatedCost* stated = stated_cost(route, work)) return from_entry(*stated, work);
+  if (const StatedCost* stated = timed_cost(route, work)) return from_entry(*stated, work);
   const MachineDevice& device = route.device;
   const double share = static_cast<double>(slots_needed(route, work)) / device.slots;
   Cost cost;
@@ -77,7 +83,7 @@ Cost machine_cost(const MachineRoute& route, const Work& work, const Units& unit
   // active power for as long as it is held.
   Cost held{.setup_energy = cost.setup * power_above_idle(*route.held),
             .energy = cost.time * power_above_idle(*route.held)};
-  if (const StatedCost* stated = stated_cost({*route.held, route.runtime, route.precision}, work)) {
+  if (const StatedCost* stated = timed_cost({*route.held, route.runtime, route.precision}, work)) {
     held = from_entry(*stated, work);
     if (!held.known()) return {};
     cost.evidence = held.evidence;
