@@ -29,7 +29,8 @@ class RealPlatform final : public Platform {
         started_(options.started),
         profile_(cache_folder().empty() ? "" : cache_folder() + "/profile") {
     if (refresh || std::ranges::any_of(manifest.jobs, could_use_drivers)) {
-      Discovery found = driver_backends({std::filesystem::read_symlink("/proc/self/exe"), cpu_, cores, refresh});
+      Discovery found =
+          driver_backends({std::filesystem::read_symlink("/proc/self/exe"), cpu_, cores, refresh, manifest.jobs});
       others_ = std::move(found.backends);
       notices = std::move(found.notices);
     }

@@ -30,11 +30,13 @@ ProbeReport::Subject examine(const Platform& platform, const Work& work, const s
   if (const auto* infer = std::get_if<InferWork>(&work.action)) subject.model_sha256 = infer->sha256;
 
   for (const Backend* backend : platform.backends) {
-    const auto runs_in = [&](Precision precision) { return backend->supports(work, precision, platform.cores).ok(); };
+    const auto support_in = [&](Precision precision) {
+      return vetted_support(*backend, work, precision, platform.cores);
+    };
+    const auto runs_in = [&](Precision precision) { return support_in(precision).ok(); };
     subject.abilities.push_back({backend->describe().device.id, backend->describe().runtime,
-                                 std::ranges::any_of(precisions, runs_in)
-                                     ? std::vector<std::string>()
-                                     : backend->supports(work, precisions.front(), platform.cores).obstacles,
+                                 std::ranges::any_of(precisions, runs_in) ? std::vector<std::string>()
+                                                                          : support_in(precisions.front()).obstacles,
                                  backend->support_list(&work)});
   }
   return subject;
