@@ -12,3 +12,4 @@ set_source_files_properties(onnx/evaluate_map.cpp onnx/elements.cpp PROPERTIES C
   "-O3;-fwrapv;-fno-math-errno;-fno-trapping-math;-ffp-contract=off")
 set_source_files_properties(onnx/evaluate.cpp PROPERTIES COMPILE_OPTIONS "-fwrapv;-fno-trapping-math")
 set_source_files_properties(tolerance.cpp source.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(matmul_elements.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
