@@ -47,6 +47,7 @@ struct MachineDevice {
   double memory = 0;  ///< bytes; 0: no limit
   double idle_power = 0;
   std::optional<double> active_power;
+  bool energy_known = true;
   std::unordered_map<std::string, std::vector<StatedCost>> costs;  ///< by job
   std::optional<Roofline> datasheet;                               ///< for the jobs that `costs` leaves out
   std::map<std::string, std::vector<std::string>> operators;       ///< by runtime, or for all under ""; absent: any
