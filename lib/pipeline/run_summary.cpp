@@ -32,9 +32,16 @@ RouteRow row_for(const Batch& batch, const exec::Layout& layout, const exec::Rou
   const auto times = roofline ? roofline_times(*roofline, work, candidate.precision) : std::nullopt;
   const double share_of_device =
       static_cast<double>(layout.candidates[route.candidate].width) / layout.devices[candidate.device].slots;
-  if (times)
-    row.roofline_share = std::max(times->compute, times->memory) * items /
-                         *convert({route.busy * share_of_device, batch.platform->units.time}, "s");
+  const auto seconds = convert({route.busy * share_of_device, batch.platform->units.time}, "s");
+  if (!seconds) return row;
+  if (times) row.roofline_share = std::max(times->compute, times->memory) * items / *seconds;
+  // Narrower values take less room.
+  const double bytes = work.demand->memory_bytes * element_size(candidate.precision) / element_size(work.precision);
+  if (work.demand->operations <= 0 || bytes <= 0) return row;
+  row.roofline = {.intensity = work.demand->operations / bytes, .rate = work.demand->operations * items / *seconds};
+  if (!times) return row;
+  row.roofline->peak = roofline->peak.at(candidate.precision);
+  row.roofline->bandwidth = roofline->bandwidth;
   return row;
 }
 
