@@ -3,69 +3,47 @@
 #include <algorithm>
 
 #include "backends/opencl/inventory.hpp"
+#include "backends/opencl/pixel/pixel_ability.hpp"
 
 namespace triroute::opencl {
 namespace {
 
-constexpr std::string_view kImplementation = "fused:per_pixel.cl";
-constexpr auto kPerPixelOps = keywords("gray", "gamma", "linear", "threshold", "tensor");
+struct Ability {
+  Kind kind;
+  /// In general, or for some work of this kind.
+  std::vector<SupportEntry> (*entries)(const Description&, const Work*);
+  Support (*support)(const Description&, const Work&, Precision);
+};
 
-SupportEntry pixel_entry(std::string_view op) {
-  if (find_keyword(kPerPixelOps, op)) return {std::string(op), "u8", std::string(kImplementation)};
-  return {std::string(op), "u8", "", "only gray, gamma, linear, threshold and tensor have OpenCL kernels"};
-}
+constexpr Ability kAbilities[] = {
+    {Kind::pixel, pixel_entries, pixel_support},
+};
 
-/// The larger of a typical image and its result, in bytes; 0 where that is not known.
-std::size_t typical_buffer(const Work& work) {
-  const auto* pixel = std::get_if<PixelWork>(&work.action);
-  if (pixel == nullptr || !work.typical_input || work.typical_input->empty()) return 0;
-  const TensorType& input = work.typical_input->front();
-  try {
-    return std::max(input.byte_size(), demand_of(*pixel, input).results.front().byte_size());
-  } catch (const Failure&) {
-    return 0;  // such an item fails on any device, and says why then
-  }
-}
+constexpr std::string_view kOtherKind = "this kind of job does not run on OpenCL";
 
-/// Enough images to hide the cost of a launch and of a message to the worker.
-std::int64_t images_per_launch(std::size_t buffer) {
-  constexpr std::size_t kWorthwhileBytes = std::size_t{4} << 20;
-  return buffer == 0 ? 16 : std::clamp<std::size_t>(kWorthwhileBytes / buffer, 1, 1024);
+const Ability* ability_for(const Work& work) {
+  const auto* ability = std::ranges::find(kAbilities, work.kind(), &Ability::kind);
+  return ability == std::end(kAbilities) ? nullptr : ability;
 }
 
 }  // namespace
 
-std::vector<SupportEntry> support_entries(const Work* work) {
-  std::vector<SupportEntry> entries;
-  if (work == nullptr) {
-    for (const std::string_view op : kPixelOpNames) entries.push_back(pixel_entry(op));
-  } else if (const auto* pixel = std::get_if<PixelWork>(&work->action)) {
-    for (const PixelOp& op : pixel->ops) {
-      if (std::ranges::count(entries, op_name(op), &SupportEntry::operation) == 0)
-        entries.push_back(pixel_entry(op_name(op)));
-    }
-  } else {
-    entries.push_back({std::string(name_of(work->kind())), "any", "", "only pixel jobs run on OpenCL"});
+std::vector<SupportEntry> support_entries(const Description& description, const Work* work) {
+  if (work != nullptr) {
+    if (const Ability* ability = ability_for(*work)) return ability->entries(description, work);
+    return {{std::string(name_of(work->kind())), "any", "", std::string(kOtherKind)}};
   }
+  std::vector<SupportEntry> entries;
+  for (const Ability& ability : kAbilities)
+    std::ranges::move(ability.entries(description, nullptr), std::back_inserter(entries));
   return entries;
 }
 
 Support support_of(const Description& description, const Work& work, Precision precision, int cores) {
-  const std::size_t buffer = typical_buffer(work);
-  Support support{.implementation = std::string(kImplementation),
-                  .batch = images_per_launch(buffer),
-                  .other_kind = work.kind() != Kind::pixel};
-  for (const SupportEntry& entry : support_entries(&work)) {
-    if (entry.implementation.empty()) support.obstacles.push_back(fmt::format("{}: {}", entry.operation, entry.reason));
-  }
-  if (support.ok() && precision != Precision::f32) {
-    support.obstacles.push_back(
-        fmt::format("pixel: its arithmetic is fixed, so there is no {} form", name_of(precision)));
-  }
-  if (buffer > largest_buffer_of(description)) {
-    support.obstacles.push_back(fmt::format("pixel: an image needs a buffer of {} MiB, and the driver allows {} MiB",
-                                            buffer >> 20, largest_buffer_of(description) >> 20));
-  }
+  const Ability* ability = ability_for(work);
+  if (ability == nullptr)
+    return {.obstacles = {fmt::format("{}: {}", name_of(work.kind()), kOtherKind)}, .other_kind = true};
+  Support support = ability->support(description, work, precision);
   if (description.device.device_class == DeviceClass::cpu) {
     support.max_lanes = description.units.size();
     support.cores_per_lane = std::max(1, std::min(cores / support.max_lanes, compute_units_of(description)));

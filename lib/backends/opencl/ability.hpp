@@ -7,7 +7,7 @@ namespace triroute::opencl {
 
 Support support_of(const Description& description, const Work& work, Precision precision, int cores);
 
-std::vector<SupportEntry> support_entries(const Work* work);
+std::vector<SupportEntry> support_entries(const Description& description, const Work* work);
 
 /// Adds these answers to a back end, whether that is the one in the worker or its proxy.
 template <typename Base>
@@ -18,7 +18,9 @@ class WithAbility : public Base {
   Support supports(const Work& work, Precision precision, int cores) const final {
     return support_of(this->describe(), work, precision, cores);
   }
-  std::vector<SupportEntry> support_list(const Work* work) const final { return support_entries(work); }
+  std::vector<SupportEntry> support_list(const Work* work) const final {
+    return support_entries(this->describe(), work);
+  }
 };
 
 }  // namespace triroute::opencl

@@ -3,7 +3,7 @@
 
 #include "backends/opencl/ability.hpp"
 #include "backends/opencl/opencl_worker.hpp"
-#include "backends/opencl/pixel_program.hpp"
+#include "backends/opencl/pixel/pixel_program.hpp"
 #include "backends/opencl/query.hpp"
 #include "backends/opencl/roofline.hpp"
 #include "backends/worker/server.hpp"
@@ -21,7 +21,12 @@ class DriverBackend final : public WithAbility<Backend> {
   const Description& describe() const override { return description_; }
 
   Prepared prepare(const Work& work, const ProgramOptions& options) override {
-    return {make_pixel_program(units(), std::get<PixelWork>(work.action), options)};
+    switch (work.kind()) {
+      case Kind::pixel:
+        return {make_pixel_program(units(), std::get<PixelWork>(work.action), options)};
+      default:
+        throw Error("{} jobs do not run on OpenCL", name_of(work.kind()));
+    }
   }
 
   std::optional<Roofline> measure(int /*cores*/) override {

@@ -5,8 +5,9 @@
 #include <cstring>
 #include <functional>
 
+#include "backends/opencl/embedded.hpp"
+#include "backends/opencl/memory.hpp"
 #include "core/clock.hpp"
-#include "embedded/roofline.hpp"
 
 namespace triroute::opencl {
 namespace {
@@ -37,7 +38,7 @@ class Gauge {
       options += fmt::format(" -DF{}={}{}", element_size(precision) * 8, scalar_type(precision),
                              width > 1 ? std::to_string(width) : "");
     }
-    program_ = unit.build(std::string(embedded::roofline), options);
+    program_ = unit.build(embedded_source({"roofline.cl"}), options);
   }
 
   double peak(Precision precision) const {
@@ -66,13 +67,16 @@ class Gauge {
   /// The mean of the two directions, through pinned memory as work goes.
   std::optional<double> link() const {
     if (unit_.device().getInfo<CL_DEVICE_HOST_UNIFIED_MEMORY>() != CL_FALSE) return std::nullopt;
-    StagedBuffer buffer(unit_, queue_);
     const std::size_t most = largest_copy() / 4;
-    std::memset(buffer.begin(most).data(), 0, most);
+    const cl::Buffer buffer = zeros(most);
+    const Bytes pinned = pin(unit_, queue_, most);
+    std::memset(pinned.data(), 0, most);
     return 2 * best_rate(kSmallestCopy, most, [&](std::size_t bytes) {
-             buffer.begin(bytes);
-             const double up = seconds_of(buffer.upload());
-             return up + seconds_of(buffer.download());
+             cl::Event up;
+             cl::Event down;
+             queue_.enqueueWriteBuffer(buffer, CL_FALSE, 0, bytes, pinned.data(), nullptr, &up);
+             queue_.enqueueReadBuffer(buffer, CL_FALSE, 0, bytes, pinned.data(), nullptr, &down);
+             return seconds_of(up) + seconds_of(down);
            });
   }
 

@@ -3,60 +3,121 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/opencl/includes.hpp"
+#include "backends/opencl/program_cache.hpp"
+#include "backends/worker/fingerprint.hpp"
+#include "core/clock.hpp"
+#include "core/keywords.hpp"
+#include "io/file.hpp"
+
 namespace triroute::opencl {
+namespace {
+
+/// Variables through which drivers take more options.
+constexpr auto kCompilerSettings = keywords("POCL_EXTRA", "POCL_LLVM", "POCL_WORK_GROUP", "OCLGRIND_BUILD", "AMD_OCL_",
+                                            "IGC_", "CLOVER_EXTRA", "RUSTICL_FEATURES", "CPATH=", "C_INCLUDE_PATH=");
+
+std::string compiler_identity(const cl::Device& device) {
+  const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>(), true);
+  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", platform.getInfo<CL_PLATFORM_NAME>(),
+                     platform.getInfo<CL_PLATFORM_VERSION>(), device.getInfo<CL_DEVICE_VENDOR>(),
+                     device.getInfo<CL_DEVICE_NAME>(), device.getInfo<CL_DEVICE_VERSION>(),
+                     device.getInfo<CL_DRIVER_VERSION>(), worker::environment_fingerprint(kCompilerSettings));
+}
+
+Parameter parameter_of(const cl::Kernel& kernel, cl_uint index) {
+  const cl_uint qualifier = kernel.getArgInfo<CL_KERNEL_ARG_ADDRESS_QUALIFIER>(index);
+  return {.name = kernel.getArgInfo<CL_KERNEL_ARG_NAME>(index),
+          .type = kernel.getArgInfo<CL_KERNEL_ARG_TYPE_NAME>(index),
+          .space = qualifier == CL_KERNEL_ARG_ADDRESS_GLOBAL     ? AddressSpace::global
+                   : qualifier == CL_KERNEL_ARG_ADDRESS_CONSTANT ? AddressSpace::constant
+                   : qualifier == CL_KERNEL_ARG_ADDRESS_LOCAL    ? AddressSpace::local
+                                                                 : AddressSpace::by_value,
+          .is_const = (kernel.getArgInfo<CL_KERNEL_ARG_TYPE_QUALIFIER>(index) & CL_KERNEL_ARG_TYPE_CONST) != 0};
+}
+
+Signatures signatures_of(cl::Program& program) {
+  if (program.getInfo<CL_PROGRAM_NUM_KERNELS>() == 0) return {};
+  std::vector<cl::Kernel> kernels;
+  program.createKernels(&kernels);
+  Signatures signatures;
+  for (const cl::Kernel& kernel : kernels) {
+    std::vector<Parameter>& parameters = signatures[kernel.getInfo<CL_KERNEL_FUNCTION_NAME>()];
+    for (cl_uint i = 0; i < kernel.getInfo<CL_KERNEL_NUM_ARGS>(); ++i) parameters.push_back(parameter_of(kernel, i));
+  }
+  return signatures;
+}
+
+/// Empty where the driver gives none.
+std::string binary_of(const cl::Program& program) {
+  try {
+    const std::vector<unsigned char> binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
+    return {binary.begin(), binary.end()};
+  } catch (const cl::Error&) {
+    return {};
+  }
+}
+
+std::optional<cl::Program> load(const Unit& unit, const std::string& binary, const std::string& options) {
+  try {
+    cl::Program program(unit.context(), {unit.device()}, cl::Program::Binaries{{binary.begin(), binary.end()}});
+    program.build({unit.device()}, options.c_str());
+    return program;
+  } catch (const cl::Error&) {
+    return std::nullopt;  // a driver may change without changing its version
+  }
+}
+
+}  // namespace
 
 Unit::Unit(const cl::Device& device)
     : device_(device),
       context_(device),
       name_(device.getInfo<CL_DEVICE_NAME>()),
-      largest_buffer_(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()) {}
+      largest_buffer_(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()),
+      memory_(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()) {}
 
 cl::Program Unit::build(const std::string& source, const std::string& options) const {
+  return build_cached(source, options, false).program;
+}
+
+SignedProgram Unit::build_with_signatures(const std::string& source, const std::string& options) const {
+  return build_cached(source, "-cl-kernel-arg-info " + options, true);
+}
+
+SignedProgram Unit::build_cached(const std::string& source, std::string options, bool wants_signatures) const {
+  if (options.find("-cl-std=") == std::string::npos) options.insert(0, "-cl-std=CL1.2 ");
+  // Some drivers' own caches overlook included files, so the options are made to change with them.
+  const std::optional<std::string> includes = digest_of_includes(source, options);
+  if (includes != "")
+    options.insert(0, fmt::format("-DTRIROUTE_INCLUDES={} ", includes.value_or(std::to_string(steady_seconds()))));
+
+  const ProgramCache cache(includes && !cache_folder().empty() ? cache_folder() + "/programs" : "");
+  const std::string key =
+      fmt::format("{}\n{:d}\n{} {}\n{}", compiler_identity(device_), wants_signatures, options.size(), options, source);
+  if (auto cached = cache.find(key)) {
+    if (auto program = load(*this, cached->binary, options)) return {*program, std::move(cached->signatures)};
+  }
+  SignedProgram built{compile(source, options)};
+  if (wants_signatures) built.signatures = signatures_of(built.program);
+  if (std::string binary = binary_of(built.program); !binary.empty())
+    cache.keep(key, {std::move(binary), built.signatures});
+  return built;
+}
+
+cl::Program Unit::compile(const std::string& source, const std::string& options) const {
   cl::Program program(context_, source);
   try {
-    program.build({device_}, ("-cl-std=CL1.2 " + options).c_str());
+    program.build({device_}, options.c_str());
   } catch (const cl::Error& error) {
-    throw Error("OpenCL on {}: {}:\n{}", name_, describe(error), program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
+    throw BuildFailure(fmt::format("OpenCL on {}: {}", name_, describe(error)),
+                       program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
   }
   return program;
 }
 
 std::size_t Unit::group_size(const cl::Kernel& kernel) const {
   return std::bit_floor(std::min<std::size_t>(kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_), 256));
-}
-
-Bytes StagedBuffer::begin(std::size_t size) {
-  if (size > capacity_) {
-    // Pinning is slow, so it is not repeated for each slightly larger chunk. The old memory goes first.
-    pinned_ = nullptr;
-    buffer_ = cl::Buffer();
-    capacity_ = std::max(size, std::min(size + size / 4, unit_.largest_buffer()));
-    buffer_ = cl::Buffer(unit_.context(), CL_MEM_READ_WRITE, capacity_);
-  }
-  if (pinned_.use_count() != 1) pinned_ = pin();
-  size_ = size;
-  return {pinned_, size};
-}
-
-std::shared_ptr<std::byte> StagedBuffer::pin() const {
-  const cl::Buffer staging(unit_.context(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, capacity_);
-  void* const mapped = queue_.enqueueMapBuffer(staging, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, capacity_);
-  return {static_cast<std::byte*>(mapped), [staging, queue = queue_](std::byte* data) {
-            clEnqueueUnmapMemObject(queue(), staging(), data, 0, nullptr, nullptr);
-            clFinish(queue());
-          }};
-}
-
-cl::Event StagedBuffer::upload() const {
-  cl::Event event;
-  queue_.enqueueWriteBuffer(buffer_, CL_FALSE, 0, size_, pinned_.get(), nullptr, &event);
-  return event;
-}
-
-cl::Event StagedBuffer::download() const {
-  cl::Event event;
-  queue_.enqueueReadBuffer(buffer_, CL_FALSE, 0, size_, pinned_.get(), nullptr, &event);
-  return event;
 }
 
 }  // namespace triroute::opencl

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "backends/host/pixel_program.hpp"
-#include "backends/opencl/pixel_program.hpp"
+#include "backends/opencl/pixel/pixel_program.hpp"
 #include "backends/opencl/query.hpp"
 #include "backends/opencl/roofline.hpp"
 #include "manifest/work_reader.hpp"

@@ -1,9 +1,8 @@
-#include "backends/opencl/pixel_kernel.hpp"
+#include "backends/opencl/pixel/pixel_kernel.hpp"
 
 #include <algorithm>
 
-#include "embedded/per_pixel.hpp"
-#include "embedded/pixel_math.hpp"
+#include "backends/opencl/embedded.hpp"
 
 namespace triroute::opencl {
 namespace {
@@ -40,14 +39,15 @@ FusedChain fuse(const LoweredChain& chain) {
 
 }  // namespace
 
-PixelKernel::PixelKernel(Unit unit, const PixelWork& work) : unit_(std::move(unit)) {
+PixelKernel::PixelKernel(Unit unit, const PixelWork& work, const ProgramOptions&)
+    : unit_(std::move(unit)), work_(work) {
   // Per-pixel stages are the same for every size, so one pixel shows them.
   const LoweredChain chain = lower_chain(work, {{1, 1, work.channels}});
   FusedChain fused = fuse(chain);
   result_bytes_per_pixel_ = chain.result.byte_size();
   tensor_ = fused.tensor.value_or(TensorStage{.planar = false});
   tables_ = {unit_.context(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, sizeof fused.tables, fused.tables.data()};
-  program_ = unit_.build(fmt::format("{}\n#line 1\n{}", embedded::pixel_math, embedded::per_pixel),
+  program_ = unit_.build(embedded_source({"pixel_math.h", "per_pixel.cl"}),
                          fmt::format("-DCHANNELS={} -DRESULT_CHANNELS={} -DFIRST_TABLE={:d} -DSECOND_TABLE={:d} "
                                      "-DTENSOR={:d} -DPLANAR={:d} -DSWAP_RED_BLUE={:d}",
                                      work.channels, chain.size.channels, fused.has_table[0], fused.has_table[1],

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/opencl/unit.hpp"
+#include "device/backend.hpp"
 #include "work/pixel_stages.hpp"
 
 namespace triroute::opencl {
@@ -18,7 +19,8 @@ struct ImageRun {
 class PixelKernel {
  public:
   /// Leaves nothing to compile at the first launch.
-  PixelKernel(Unit unit, const PixelWork& work);
+  PixelKernel(Unit unit, const PixelWork& work, const ProgramOptions& options);
+  const PixelWork& work() const { return work_; }
 
   const Unit& unit() const { return unit_; }
 
@@ -35,6 +37,7 @@ class PixelKernel {
   void warm_up() const;
 
   Unit unit_;
+  const PixelWork& work_;
   std::size_t result_bytes_per_pixel_ = 0;
   TensorStage tensor_;
   cl::Buffer tables_;
