@@ -142,7 +142,7 @@ bool Runner::ChunkRun::verify() {
   }
   if (std::ranges::count(verified_, true) == 0) return true;
   const double duration = timeline_.close(Phase::verify);
-  if (job_.verify != Verify::all) outcome_.one_off += duration;
+  (job_.verify == Verify::all ? outcome_.checking : outcome_.one_off) += duration;
   if (!imprecise.empty()) give_up(Outcome::Status::imprecise, imprecise);
   return imprecise.empty();
 }
@@ -163,7 +163,7 @@ void Runner::ChunkRun::compare_with_expected() {
       fates_[i] = Fate::wrong;
     }
   }
-  timeline_.close(Phase::verify);
+  outcome_.checking += timeline_.close(Phase::verify);
 }
 
 void Runner::ChunkRun::deliver() {

@@ -210,6 +210,7 @@ bool Executor::on_probation(int candidate) const {
 
 std::int64_t Executor::chunk_size(const Route& route) const {
   const Layout::Candidate& candidate = layout_.candidates[route.candidate];
+  if (layout_.jobs[candidate.job].timed_singly) return 1;
   const CandidateState& state = candidates_[route.candidate];
   const std::int64_t left = std::min(route.left, ledger_.unstarted(candidate.job));
   std::int64_t size = layout_.jobs[candidate.job].grain;

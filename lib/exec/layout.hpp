@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/range.hpp"
 #include "cost/cost.hpp"
 #include "plan/problem.hpp"
 
@@ -26,6 +27,8 @@ struct Layout {
     int max_lanes = 0;       ///< 0: no limit
     std::vector<plan::Edge> needs;
     bool has_timeout = false;
+    bool timed_singly = false;  ///< each item is a chunk, whose latency is recorded
+    std::vector<Range> kept;    ///< items that are done before the run starts; in order, and not touching
   };
 
   struct Candidate {
@@ -45,6 +48,7 @@ struct Layout {
   std::vector<Job> jobs;
   std::vector<Candidate> candidates;
   std::int64_t max_failed = 0;
+  bool fail_fast = false;            ///< stop once nothing can be published
   double stream_bytes = 0;           ///< that may wait in memory between two jobs
   std::optional<double> time_limit;  ///< after this, a job at work with no timeout of its own stops the run
 };

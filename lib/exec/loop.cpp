@@ -31,6 +31,9 @@ class Session {
     recorder_.finished(task, outcome);
     if (recorder_.record().tainted_jobs.contains(task.job)) executor_.distrust(task.job);
     executor_.finished(task, outcome);
+    const Tally& total = recorder_.record().total;
+    if (run_.layout.fail_fast && (total.wrong > 0 || total.failed > run_.layout.max_failed))
+      fail_fast("--fail-fast stopped the run at its first failure");
   }
 
   std::vector<Task> advance(double now) {
@@ -48,8 +51,8 @@ class Session {
     return tasks;
   }
 
-  void show_progress(double now) {
-    if (run_.show_progress) run_.show_progress(recorder_.record(), now);
+  void watch(double now) {
+    if (auto cause = run_.watch ? run_.watch(recorder_.record(), now) : std::nullopt) fail_fast(*std::move(cause));
   }
 
   RunRecord conclude(double now) {
@@ -61,6 +64,11 @@ class Session {
   }
 
  private:
+  void fail_fast(std::string cause) {
+    if (!executor_.stopped()) recorder_.record().failed_fast = true;
+    executor_.stop(std::move(cause));
+  }
+
   void notice_interrupt() {
     if (caught_signal() != 0)
       executor_.stop(fmt::format("the run was stopped by SIG{}", sigabbrev_np(caught_signal())));
@@ -82,7 +90,7 @@ class ThreadedLoop {
     std::unique_lock lock(mutex_);
     for (step(); !over_; step()) {
       if (ended_.wait_for(lock, kTick, [&] { return over_; })) break;
-      session_.show_progress(clock_());
+      session_.watch(clock_());
     }
     lock.unlock();
     threads_.clear();
@@ -161,7 +169,7 @@ RunRecord run_in_virtual_time(Run run) {
       session.finished(completions.begin()->second.first, completions.begin()->second.second);
       completions.erase(completions.begin());
     }
-    session.show_progress(now);
+    if (executor.in_flight() > 0) session.watch(now);
   }
   if (executor.in_flight() > 0) executor.stop("a device hung and never answered; give the job a \"timeout\"");
   return session.conclude(now);

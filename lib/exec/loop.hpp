@@ -27,7 +27,8 @@ struct Run {
   Performer& performer;
   /// Gives the schedule that follows from what has been seen, or nothing to stop the run.
   std::function<std::optional<Schedule>(const RunRecord&)> replan;
-  std::function<void(const RunRecord&, double now)> show_progress;
+  /// Called often. Gives the cause, where the run should fail fast.
+  std::function<std::optional<std::string>(const RunRecord&, double now)> watch;
 };
 
 /// Tasks run side by side, each on a thread. `clock` gives seconds since the run began.

@@ -1,6 +1,7 @@
 #include "exec/record.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace triroute::exec {
 namespace {
@@ -23,7 +24,19 @@ RunRecord blank_record(const Layout& layout) {
   return {.samples = std::vector<Samples>(layout.candidates.size()),
           .dropped = std::vector<bool>(layout.candidates.size()),
           .imprecise = std::vector<bool>(layout.candidates.size()),
-          .jobs = std::vector<Tally>(layout.jobs.size())};
+          .jobs = std::vector<Tally>(layout.jobs.size()),
+          .paces = std::vector<JobPace>(layout.jobs.size())};
+}
+
+std::optional<double> JobPace::latency(double quantile) const {
+  double left = 0;
+  for (const auto& [step, bucket] : latencies) left += bucket.first;
+  left = std::ceil(left * quantile - 1e-9);
+  for (const auto& [step, bucket] : latencies) {
+    left -= bucket.first;
+    if (left <= 0) return bucket.second;
+  }
+  return std::nullopt;
 }
 
 void Recorder::started(const Task& task) {
@@ -70,6 +83,7 @@ void Recorder::finished(const Task& task, const Outcome& outcome) {
     samples.add_setup(duration);
   } else {
     record_.first_item_time = std::min(outcome.start, record_.first_item_time.value_or(outcome.start));
+    add_pace(task, outcome);
     route.items += task.range.count;
     route.fallbacks += task.took_over ? task.range.count : 0;
     route.busy += duration - outcome.one_off;
@@ -80,6 +94,24 @@ void Recorder::finished(const Task& task, const Outcome& outcome) {
                        time_in(outcome, Phase::read), time_in(outcome, Phase::transfer),
                        time_in(outcome, Phase::write)});
   }
+}
+
+void Recorder::add_pace(const Task& task, const Outcome& outcome) {
+  constexpr double kStep = 1.005;
+  constexpr double kShortest = 1e-12;
+  JobPace& pace = record_.paces[task.job];
+  const double duration = outcome.finish - outcome.start;
+  const double set_aside = std::min(duration, outcome.one_off + outcome.checking);
+  pace.start = std::min(outcome.start, pace.start.value_or(outcome.start));
+  pace.finish = std::max(pace.finish, outcome.finish);
+  pace.busy += duration;
+  pace.set_aside += set_aside;
+  pace.completed += outcome.tally.completed;
+  if (!layout_.jobs[task.job].timed_singly || outcome.tally.completed == 0) return;
+  const double latency = duration - set_aside;
+  auto& [count, longest] = pace.latencies[std::floor(std::log(std::max(latency, kShortest)) / std::log(kStep))];
+  count += outcome.tally.completed;
+  longest = std::max(longest, latency);
 }
 
 void Recorder::add_spans(const Task& task, const Outcome& outcome) {

@@ -40,6 +40,21 @@ struct TraceSpan {
   std::int64_t chunks = 1;
 };
 
+/// How quickly a job's items went, without set-up and verification.
+struct JobPace {
+  std::optional<double> start;  ///< of its first chunk
+  double finish = 0;
+  double busy = 0;       ///< summed over its chunks
+  double set_aside = 0;  ///< the part of that which went to set-up and verification
+  std::int64_t completed = 0;
+  std::map<int, std::pair<std::int64_t, double>> latencies;  ///< by step of 0.5%: how many, and the longest
+
+  /// From its first chunk to its last, less the share that was set aside.
+  double working_time() const { return busy > 0 ? (finish - start.value_or(0)) * (1 - set_aside / busy) : 0; }
+  /// The nearest rank, at most 0.5% high. Nothing unless the job is `timed_singly`.
+  std::optional<double> latency(double quantile) const;
+};
+
 struct RunRecord {
   std::map<std::pair<int, int>, RouteRecord> routes;  ///< by candidate and slot
   std::vector<Samples> samples;                       ///< by candidate
@@ -47,6 +62,7 @@ struct RunRecord {
   std::vector<bool> imprecise;                        ///< by candidate: dropped for its precision
   std::set<int> tainted_jobs;                         ///< such a candidate has delivered results that were not verified
   std::vector<Tally> jobs;
+  std::vector<JobPace> paces;  ///< by job
   Tally total;
   std::vector<TraceSpan> spans;
   std::vector<Move> moves;
@@ -56,6 +72,7 @@ struct RunRecord {
   std::optional<double> first_item_time;
   double end = 0;
   std::optional<std::string> stop_cause;
+  bool failed_fast = false;  ///< it was stopped by `--fail-fast`, not by a fault of its own
 };
 
 RunRecord blank_record(const Layout& layout);
@@ -71,6 +88,7 @@ class Recorder {
   RunRecord& record() { return record_; }
 
  private:
+  void add_pace(const Task& task, const Outcome& outcome);
   void add_spans(const Task& task, const Outcome& outcome);
 
   const Layout& layout_;

@@ -55,7 +55,8 @@ void Runner::cancel() {
 
 ProgramOptions Runner::program_options(int index) const {
   const Job& job = settings_.jobs[index];
-  ProgramOptions options{.memory_limit = settings_.memory,
+  ProgramOptions options{.one_at_a_time = job.targets.latency_p95.has_value(),
+                         .memory_limit = settings_.memory,
                          .item_timeout = settings_.timeouts[index],
                          .results_folder = settings_.results_folder,
                          .scratch_folder = settings_.scratch_folder};

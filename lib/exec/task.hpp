@@ -51,6 +51,7 @@ struct Tally {
   std::int64_t unverified = 0;  ///< completed, and not compared with anything
   std::int64_t right_class = 0;
   std::int64_t divergent = 0;
+  std::int64_t reused = 0;  ///< completed by an earlier attempt
 
   std::int64_t settled() const { return completed + failed + wrong + upstream; }
 
@@ -63,6 +64,7 @@ struct Tally {
     unverified += more.unverified;
     right_class += more.right_class;
     divergent += more.divergent;
+    reused += more.reused;
     return *this;
   }
 };
@@ -81,6 +83,7 @@ struct Outcome {
   double finish = 0;
   std::vector<Span> spans;  ///< on the run's clock
   double one_off = 0;       ///< of its time, what later chunks will not repeat
+  double checking = 0;      ///< of the rest, what went to checking every item
   double energy = 0;
   double input_bytes = 0;
   double result_bytes = 0;

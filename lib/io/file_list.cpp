@@ -40,6 +40,12 @@ void FileList::sort() {
   entries_.erase(std::ranges::unique(entries_, {}, name).begin(), entries_.end());
 }
 
+std::uint64_t FileList::fingerprint(std::int64_t index) const {
+  const Entry& entry = entries_[index];
+  const std::uint64_t state = entry.size ^ (std::uint64_t{entry.identity} << 32U | entry.status_time);
+  return quick_hash(relative(index), quick_hash(root_, state));
+}
+
 std::vector<std::string> FileList::changed() const {
   std::vector<std::string> paths;
   for (std::int64_t index = 0; index < size(); ++index) {

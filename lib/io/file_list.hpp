@@ -23,6 +23,8 @@ class FileList {
   std::string_view relative(std::int64_t index) const { return name_of(entries_[index]); }
   std::string path(std::int64_t index) const { return root_ + std::string(relative(index)); }
   std::uint64_t file_size(std::int64_t index) const { return entries_[index].size; }
+  /// Of its path and of all that a change to it would alter.
+  std::uint64_t fingerprint(std::int64_t index) const;
 
   /// The files that have since been written to, replaced or removed.
   std::vector<std::string> changed() const;

@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kMarker = "/.triroute";
-constexpr std::array kReports{"/report.json", "/trace.json"};
+constexpr std::array kReports{"/report.json", "/junit.xml", "/summary.md", "/report.html", "/trace.json"};
 
 std::string real_path(const std::string& path) {
   std::error_code unreadable;

@@ -1,5 +1,7 @@
 #include "pipeline/batch.hpp"
 
+#include "core/hash.hpp"
+
 namespace triroute {
 namespace {
 
@@ -29,7 +31,7 @@ RouteName name_route(const Batch& batch, int index) {
 }  // namespace
 
 Batch::Batch(Manifest read, const Options& options, PathGuard guard, bool refresh_drivers)
-    : manifest(std::move(read)), files(std::move(guard)) {
+    : manifest(std::move(read)), files(std::move(guard)), fail_fast(options.fail_fast) {
   for (const auto& path : {std::optional(options.manifest), options.machine, options.overrides.power_file}) {
     if (path) files.guard()(*path);
   }
@@ -50,6 +52,7 @@ Batch::Batch(Manifest read, const Options& options, PathGuard guard, bool refres
       return platform->simulated ? convert(given->value, platform->units.time) : in_unit(*given, platform->units.time);
     };
     job.work.estimate = in_time(job.estimate);
+    if (job.targets.latency_p95) job.signature = quick_hash("one at a time", job.signature);
     timeouts.push_back(in_time(job.timeout).value_or(0));
   }
   if (!refusals.empty()) return;

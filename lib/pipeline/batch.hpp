@@ -14,6 +14,7 @@ struct Batch {
   Manifest manifest;
   std::vector<Job>& jobs = manifest.jobs;
   WatchedFiles files;
+  bool fail_fast;
   std::unique_ptr<Platform> platform;
   std::optional<double> deadline;  ///< these three in the machine's units
   std::optional<double> energy_budget;

@@ -23,10 +23,13 @@ exec::RunRecord execute_once(const Batch& batch, Steering& steering, exec::RunRe
 
   constexpr double kRedrawSeconds = 0.1;
   double drawn = steady_seconds();
-  const auto draw = [&, total = batch.total_items()](const exec::RunRecord& record, double now) {
-    if (!show_progress || steady_seconds() - drawn < kRedrawSeconds) return;
+  const auto draw = [&, total = batch.total_items()](const exec::RunRecord& record,
+                                                     double now) -> std::optional<std::string> {
+    if (batch.fail_fast && !plan::keeps(now, batch.deadline)) return "--fail-fast stopped the run at its deadline";
+    if (!show_progress || steady_seconds() - drawn < kRedrawSeconds) return std::nullopt;
     drawn = steady_seconds();
     print_progress(progress_line(record.total.settled(), total, now, platform.units.time));
+    return std::nullopt;
   };
   exec::RunRecord record = platform.execute({steering.layout(), *std::move(schedule), std::move(so_far), runner,
                                              [&](const exec::RunRecord& seen) { return steering.decide(seen); }, draw});

@@ -44,7 +44,10 @@ void discard_results(const Batch& batch, const std::vector<bool>& jobs, const st
   record.total = {};
   record.tainted_jobs.clear();
   for (std::size_t index = 0; index < jobs.size(); ++index) {
-    if (jobs[index]) record.jobs[index] = {};
+    if (jobs[index]) {
+      record.jobs[index] = {};
+      record.paces[index] = {};
+    }
     record.total += record.jobs[index];
     const Job& job = batch.jobs[index];
     if (!jobs[index] || !job.output) continue;

@@ -26,6 +26,9 @@ Steering::Steering(const Batch& batch, plan::Effort effort, Purpose purpose)
       full_layout_(lay_out(batch)),
       runs_(batch.jobs.size(), purpose != Purpose::measure),
       tried_(batch.routing.candidates.size()) {
+  full_layout_.fail_fast = batch.fail_fast && purpose != Purpose::measure;
+  for (std::size_t job = 0; job < batch.jobs.size(); ++job)
+    full_layout_.jobs[job].timed_singly = batch.jobs[job].targets.latency_p95.has_value();
   if (purpose == Purpose::measure) {
     // A job that only has to follow another has no side effects to get out of order, so it can be timed at once.
     partial_layout_ = full_layout_;
