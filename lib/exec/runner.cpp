@@ -60,6 +60,9 @@ ProgramOptions Runner::program_options(int index) const {
                          .item_timeout = settings_.timeouts[index],
                          .results_folder = settings_.results_folder,
                          .scratch_folder = settings_.scratch_folder};
+  for (int operand = 0; operand < std::ssize(job.operands); ++operand) {
+    if (job.operands[operand].shared) options.shared_inputs.push_back(operand);
+  }
   const Operand& first = job.operands.front();
   if (!first.name.empty()) {
     for (const Operand& operand : job.operands) options.input_names.push_back(operand.name);
