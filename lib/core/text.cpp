@@ -94,7 +94,7 @@ std::string join(std::span<const std::string> words, std::string_view separator)
 
 std::string suggest(std::string_view word, std::span<const std::string_view> known) {
   constexpr std::size_t kLongestCompared = 64;
-  constexpr std::size_t kMostListed = 24;
+  constexpr std::size_t kMostListed = 32;
   if (known.empty()) return "none is defined";
   const std::string wanted = lowercase(word.substr(0, kLongestCompared));
   std::string_view nearest;
@@ -126,6 +126,8 @@ std::string printable(std::string_view text, bool keep_newlines) {
   return escape(text, [&](std::string_view character) {
     const auto lead = static_cast<unsigned char>(character[0]);
     if (lead == '\n' || lead == '\t') return !keep_newlines;
+    // XML has no way to hold these two.
+    if (character == "\xEF\xBF\xBE" || character == "\xEF\xBF\xBF") return true;
     return lead < 0x20 || lead == 0x7F || (lead == 0xC2 && static_cast<unsigned char>(character[1]) < 0xA0);
   });
 }

@@ -1,24 +1,129 @@
+// The *.schema.json files beside this one are JSON Schema with four shorthands, which are spelled out here:
+//   "keys": {...}             an object with these properties and no others
+//   "fields": {...}           the same, and all are required but those in "optional"
+//   "keywords": [...]         one of these words in any letter case, or a {variable}
+//   "cases": {KEY: {WORD: S}} the schema S applies where KEY is WORD
 #include "manifest/schema.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <nlohmann/json.hpp>
 
+#include "core/text.hpp"
+#include "embedded/fixture_schema_text.hpp"
+#include "embedded/machine_schema_text.hpp"
 #include "embedded/manifest_schema_text.hpp"
 #include "embedded/pixel_ops_schema_text.hpp"
+#include "embedded/report_schema_text.hpp"
 #include "embedded/starter_text.hpp"
+#include "embedded/steps_schema_text.hpp"
+#include "embedded/values_schema_text.hpp"
 #include "manifest/job_reader.hpp"
 
 namespace triroute {
+namespace {
 
-std::string manifest_schema() {
-  using Json = nlohmann::ordered_json;
-  Json schema = Json::parse(embedded::manifest_schema_text);
-  schema["$defs"]["pixel_op"] = Json::parse(embedded::pixel_ops_schema_text);
-  // Which keys go with which kind comes from the reader, so that the two cannot disagree.
-  for (std::size_t kind = 0; kind < kKeywords<Kind>.size(); ++kind) {
-    schema["$defs"]["job"]["allOf"][kind]["then"]["propertyNames"]["enum"] = job_keys(static_cast<Kind>(kind));
-  }
-  return schema.dump(2) + '\n';
+using Json = nlohmann::ordered_json;
+
+/// JSON Schema's patterns have no flag to ignore case.
+std::string in_any_case(std::string_view word) {
+  std::string pattern;
+  for (const char c : word)
+    pattern += std::islower(c) ? fmt::format("[{:c}{}]", std::toupper(c), c) : std::string(1, c);
+  return pattern;
 }
+
+/// Editors offer the words of the first choice.
+Json keyword_choices(const Json& words) {
+  std::vector<std::string> patterns;
+  for (const Json& word : words)
+    patterns.push_back(in_any_case(word.is_string() ? word.get<std::string>() : word.dump()));
+  Json choices;
+  choices[0]["enum"] = words;
+  choices[1]["type"] = "string";
+  choices[1]["pattern"] = fmt::format("^({})$|\\{{", join(patterns, "|"));
+  return choices;
+}
+
+/// With `partial`, no field is required.
+Json spelled_out(const Json& source, bool partial = false) {
+  if (!source.is_structured()) return source;
+  Json schema = source.is_array() ? Json::array() : Json::object();
+  for (const auto& [name, given] : source.items()) {
+    Json value = spelled_out(given, partial);
+    if (source.is_array()) {
+      schema.push_back(std::move(value));
+    } else if (name == "keys" || name == "fields") {
+      if (!source.contains("type")) schema["type"] = "object";
+      const Json optional = source.value("optional", Json::array());
+      for (const auto& field : value.items()) {
+        if (name == "fields" && !partial && std::ranges::count(optional, Json(field.key())) == 0)
+          schema["required"].push_back(field.key());
+      }
+      schema["additionalProperties"] = false;
+      schema["properties"] = std::move(value);
+    } else if (name == "keywords") {
+      schema["anyOf"] = keyword_choices(value);
+    } else if (name == "cases") {
+      for (const auto& [word, then] : value.front().items()) {
+        Json branch;
+        branch["if"]["required"].push_back(value.begin().key());
+        branch["if"]["properties"][value.begin().key()]["pattern"] = fmt::format("^{}$", in_any_case(word));
+        branch["then"] = then;
+        schema["allOf"].push_back(std::move(branch));
+      }
+    } else if (name != "optional") {
+      schema[name] = std::move(value);
+    }
+  }
+  return schema;
+}
+
+Json with_definitions(std::string_view text, std::initializer_list<std::string_view> definitions) {
+  Json schema = Json::parse(text);
+  for (const std::string_view more : definitions) schema["$defs"].update(Json::parse(more));
+  return schema;
+}
+
+Json manifest_json() {
+  Json schema =
+      with_definitions(embedded::manifest_schema_text,
+                       {embedded::values_schema_text, embedded::pixel_ops_schema_text, embedded::steps_schema_text});
+  // Which keys go with which kind comes from the reader, so that the two cannot disagree.
+  for (const std::string_view kind : kKeywords<Kind>) {
+    schema["$defs"]["job"]["cases"]["kind"][std::string(kind)]["propertyNames"]["enum"] =
+        job_keys(*parse_keyword<Kind>(kind));
+  }
+  return spelled_out(schema);
+}
+
+/// What a fixture expects is any part of a report.
+Json fixture_json() {
+  Json report = spelled_out(Json::parse(embedded::report_schema_text), /*partial=*/true);
+  Json schema = spelled_out(Json::parse(embedded::fixture_schema_text));
+  schema["$defs"] = std::move(report["$defs"]);
+  for (const char* key : {"$defs", "$schema", "title", "description"}) report.erase(key);
+  schema["$defs"]["report"] = std::move(report);
+  return schema;
+}
+
+Json schema_json(SchemaKind kind) {
+  switch (kind) {
+    case SchemaKind::manifest:
+      return manifest_json();
+    case SchemaKind::machine:
+      return spelled_out(with_definitions(embedded::machine_schema_text, {embedded::values_schema_text}));
+    case SchemaKind::fixture:
+      return fixture_json();
+    case SchemaKind::report:
+      break;
+  }
+  return spelled_out(Json::parse(embedded::report_schema_text));
+}
+
+}  // namespace
+
+std::string schema_text(SchemaKind kind) { return schema_json(kind).dump(2) + '\n'; }
 
 std::string_view starter_manifest() { return embedded::starter_text; }
 

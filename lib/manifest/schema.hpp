@@ -3,10 +3,18 @@
 #include <string>
 #include <string_view>
 
+#include "core/keywords.hpp"
+
 namespace triroute {
 
-/// The manifest's JSON Schema.
-std::string manifest_schema();
+enum class SchemaKind { manifest, machine, fixture, report };
+template <>
+inline constexpr auto kKeywords<SchemaKind> = keywords("manifest", "machine", "fixture", "report");
+
+/// A JSON Schema that refers to no other file.
+std::string schema_text(SchemaKind kind);
+
+inline std::string manifest_schema() { return schema_text(SchemaKind::manifest); }
 
 /// A manifest that runs anywhere, with no files of its own.
 std::string_view starter_manifest();

@@ -1,6 +1,7 @@
 #include "report/json_output.hpp"
 
-#include "report/json_values.hpp"
+#include "report/gate_json.hpp"
+#include "report/run_json.hpp"
 
 namespace triroute {
 namespace {
@@ -12,6 +13,7 @@ constexpr int kFormat = 1;
 Object route_id(const RouteName& name) {
   Object object;
   object("device", text(name.device))("runtime", name.runtime)("precision", text_or_null(name.precision));
+  object("label", text(name.label));
   if (!name.holds.empty()) object("holds", text(name.holds));
   return object;
 }
@@ -21,16 +23,26 @@ Object planned_route(const RouteRow& row) {
   object("job", text(row.name.job))("device", text(row.name.device))("runtime", row.name.runtime);
   object("precision", row.name.precision)("implementation", text(row.name.implementation))(
       "holds", text_or_null(row.name.holds));
+  object("label", text(row.name.label));
   object("items", row.items)("slot", row.slot)("lanes", row.lanes)("start", number(row.start))("finish",
                                                                                                number(row.finish));
   object("transfer", number(row.transfer))("energy", number(row.energy));
   return object;
 }
 
+Json roofline_json(const RooflinePoint& point) {
+  Object object;
+  object("intensity", number(point.intensity))("rate", number(point.rate));
+  return object("peak", number(point.peak))("bandwidth", number(point.bandwidth));
+}
+
 Json ran_route(const RouteRow& row) {
   Object object = planned_route(row);
+  object("energy_basis", name_of(row.energy_basis))("energy_per_item", number(row.energy_per_item));
   object("verified", row.verified)("divergent", row.divergent)("fallbacks", row.fallbacks)("errors", row.errors);
-  return object("roofline_share", number(row.roofline_share))("operations_per_joule", number(row.operations_per_joule));
+  object("roofline_share", number(row.roofline_share))("roofline",
+                                                       row.roofline ? roofline_json(*row.roofline) : Json());
+  return object("operations_per_joule", number(row.operations_per_joule));
 }
 
 Json types(const std::vector<TensorType>& all) {
@@ -68,6 +80,7 @@ Json cost_of(const Consideration& way) {
   object("setup", number(cost.setup))("time", number(cost.time))("transfer", number(cost.transfer));
   object("setup_energy", way.energy_known ? number(cost.setup_energy) : Json())(
       "energy", way.energy_known ? number(cost.energy) : Json());
+  object("energy_basis", basis_of(cost.energy_evidence));
   if (cost.samples == 0) return object;
   object("read", number(cost.read))("write", number(cost.write))("first_setup", number(cost.first_setup));
   return object("samples", cost.samples)("spread", number(cost.spread));
@@ -129,7 +142,8 @@ Object heading(std::string_view verdict, const PlanReport& plan) {
 Json check_json(const Check& check) {
   Object object;
   object("name", check.name)("limit", number(check.limit))("value", number(check.value))("over", number(check.over));
-  object("status", name_of(check.status))("detail", text(check.detail));
+  object("unit", text_or_null(check.unit))("at_least", check.at_least);
+  object("status", name_of(check.status))("within_noise", check.within_noise)("detail", text(check.detail));
   if (!check.job.empty()) object("job", text(check.job));
   return object;
 }
@@ -139,16 +153,33 @@ Json items_of(const RunReport& report) {
   Object items;
   items("total", report.total_items)("completed", tally.completed)("verified", tally.verified);
   items("failed", tally.failed + tally.wrong + tally.upstream)("failed_upstream", tally.upstream);
-  return items("published", report.published ? tally.completed : 0);
+  return items("reused", tally.reused)("published", report.published ? tally.completed : 0);
+}
+
+Json device_energy(const DeviceEnergy& entry, std::span<const Device> devices) {
+  Object object;
+  object("device", text(devices[entry.device].id))("value", number(entry.value))("basis", name_of(entry.basis));
+  Object meter;
+  if (entry.meter)
+    meter("name", text(entry.meter->name))("scope", text(entry.meter->scope))("period", number(entry.meter->period));
+  object("meter", entry.meter ? Json(meter) : Json())("within",
+                                                      entry.within ? text(devices[*entry.within].id) : Json());
+  return object("uncertainty", entry.value ? number(entry.uncertainty) : Json())("note", text_or_null(entry.note));
 }
 
 Json energy_of(const RunReport& report) {
+  const EnergyAccount& account = report.energy;
   Object energy;
-  energy("value", number(report.energy.total))("predicted", number(report.plan.energy.value));
-  energy("basis", name_of(report.energy.devices.empty() ? report.plan.energy_basis : report.energy.basis));
-  return energy("devices", list(report.energy.devices, [&](const DeviceEnergy& entry) -> Json {
-                  return Object()("device", text(report.devices[entry.device].id))("value", number(entry.value))(
-                      "basis", name_of(entry.basis));
+  energy("value", number(account.total))("predicted", number(report.plan.energy.value));
+  energy("basis", name_of(account.devices.empty() ? report.plan.energy_basis : account.basis));
+  energy("uncertainty", account.total ? number(account.uncertainty) : Json());
+  energy("per_item", account.total ? number(*account.total / report.tally.completed) : Json());
+  energy("devices",
+         list(account.devices, [&](const DeviceEnergy& entry) { return device_energy(entry, report.devices); }));
+  std::size_t job = 0;
+  return energy("jobs", list(account.jobs, [&](const JobEnergy& entry) -> Json {
+                  return Object()("job", text(report.plan.decisions.at(job++).job))("basis", name_of(entry.basis))(
+                      "per_item", number(entry.per_item));
                 }));
 }
 
@@ -171,7 +202,13 @@ Json prediction(const Prediction& figure, std::string_view basis) {
 
 }  // namespace
 
-std::string to_json(const RunReport& report) {
+Json planned_routes_json(std::span<const RouteRow> routes) {
+  return list(routes, [](const RouteRow& row) -> Json { return planned_route(row); });
+}
+
+Json ran_routes_json(std::span<const RouteRow> routes) { return list(routes, ran_route); }
+
+Json run_json(const RunReport& report) {
   const PlanReport& plan = report.plan;
   Object root = heading(name_of(report.verdict), plan);
   root("exit", report.exit_code())("items", items_of(report));
@@ -179,7 +216,8 @@ std::string to_json(const RunReport& report) {
   time("value", number(report.time))("predicted", number(plan.time.value))("setup", number(report.setup_time));
   root("time", time("basis", plan.simulated ? "simulated" : "measured")("predicted_basis", plan.time_basis));
   root("energy", energy_of(report))("checks", list(report.checks, check_json))("routes",
-                                                                               list(report.routes, ran_route));
+                                                                               ran_routes_json(report.routes));
+  add_gate(root, report.gate);
   root("moves", list(report.moves, move_json))("decisions", decisions(plan));
   root("errors", list(report.errors, message_json))("errors_left_out", report.errors_left_out)(
       "warnings", list(report.warnings, text));
@@ -191,15 +229,16 @@ std::string to_json(const RunReport& report) {
              "slots", device.slots);
        }));
   if (!plan.simulated) root("planning_time", number(plan.planning_time));
-  return document(root);
+  return root;
 }
+
+std::string to_json(const RunReport& report) { return document(run_json(report)); }
 
 std::string to_json(const PlanReport& report) {
   Object root = heading(name_of(report.verdict), report);
   root("time", prediction(report.time, report.time_basis))("energy",
                                                            prediction(report.energy, name_of(report.energy_basis)));
-  root("routes", list(report.routes, [](const RouteRow& row) -> Json { return planned_route(row); }))(
-      "decisions", decisions(report));
+  root("routes", planned_routes_json(report.routes))("decisions", decisions(report));
   root("binding", text_or_null(report.binding))("nearest", nearest(report));
   if (report.frontier) root("frontier", list(*report.frontier, frontier_json));
   root("errors", list(report.errors, message_json))("warnings", list(report.warnings, text));

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "core/json_text.hpp"
 #include "core/text.hpp"
 
 namespace triroute::json_values {
@@ -54,6 +55,6 @@ class Object {
   std::vector<std::pair<std::string, Json>> members_;
 };
 
-inline std::string document(const Json& root) { return root.dump(2) + '\n'; }
+inline std::string document(const Json& root) { return with_controls_escaped(root.dump(2)) + '\n'; }
 
 }  // namespace triroute::json_values

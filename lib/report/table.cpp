@@ -4,6 +4,8 @@
 #include <span>
 
 #include "core/text.hpp"
+#include "report/markup.hpp"
+#include "report/wording.hpp"
 
 namespace triroute {
 namespace {
@@ -24,7 +26,12 @@ void Table::row(const std::vector<std::string>& cells) {
   std::ranges::transform(cells, added.begin(), [](const std::string& cell) { return printable(cell); });
 }
 
-std::string Table::text() const {
+void Table::left_out(std::size_t count, std::string_view noun) {
+  if (count > 0)
+    footnote_ = fmt::format("... and {}; the JSON has them all\n", counted(count, fmt::format("more {}", noun)));
+}
+
+std::vector<std::size_t> Table::widths() const {
   std::vector<std::size_t> widths(alignment_.size());
   for (const auto& cells : std::span(rows_).subspan(has_heading_ ? 1 : 0)) {
     for (std::size_t column = 0; column < widths.size(); ++column)
@@ -33,6 +40,12 @@ std::string Table::text() const {
   for (std::size_t column = 0; has_heading_ && column < widths.size(); ++column) {
     if (widths[column] > 0) widths[column] = std::max(widths[column], characters(rows_.front()[column]));
   }
+  return widths;
+}
+
+std::string Table::text() const {
+  if (empty()) return {};
+  const std::vector<std::size_t> widths = this->widths();
   std::string out;
   for (const auto& cells : rows_) {
     std::string line = indent_;
@@ -43,7 +56,28 @@ std::string Table::text() const {
     }
     out += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
   }
-  return out;
+  return footnote_.empty() ? out : out + indent_ + footnote_;
+}
+
+std::string Table::markdown() const {
+  constexpr std::size_t kLongestCell = 400;
+  if (empty()) return {};
+  const std::vector<std::size_t> widths = this->widths();
+  const auto line = [&](const auto& cell_in) {
+    std::string cells = "|";
+    for (std::size_t column = 0; column < widths.size(); ++column) {
+      if (widths[column] > 0) cells += fmt::format(" {} |", cell_in(column));
+    }
+    return cells + '\n';
+  };
+  std::string out;
+  for (const auto& cells : rows_) {
+    const bool is_heading = out.empty();
+    out += line(
+        [&](std::size_t column) { return markdown_text(shortened(cells[column], kLongestCell), /*in_table=*/true); });
+    if (is_heading) out += line([&](std::size_t column) { return alignment_[column] == 'r' ? "--:" : "---"; });
+  }
+  return footnote_.empty() ? out : out + '\n' + footnote_;
 }
 
 }  // namespace triroute

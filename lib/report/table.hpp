@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace triroute {
@@ -14,11 +15,20 @@ class Table {
 
   void heading(const std::vector<std::string>& cells);
   void row(const std::vector<std::string>& cells);
+  /// Rows that there was no room for, to be counted below the table.
+  void left_out(std::size_t count, std::string_view noun);
+  bool empty() const { return rows_.size() <= (has_heading_ ? 1 : 0); }
+
   std::string text() const;
+  /// For a table that has a heading.
+  std::string markdown() const;
 
  private:
+  std::vector<std::size_t> widths() const;
+
   std::string alignment_;
   std::string indent_;
+  std::string footnote_;
   bool has_heading_ = false;
   std::vector<std::vector<std::string>> rows_;
 };

@@ -2,98 +2,36 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "core/text.hpp"
-#include "report/table.hpp"
+#include "report/run_tables.hpp"
+#include "report/wording.hpp"
 
 namespace triroute {
 namespace {
 
-/// Longer lists are for the JSON.
-constexpr std::size_t kMostRows = 40;
-
-std::string shown(std::optional<double> value, std::string_view unit) {
-  return value ? format_quantity(*value, unit) : "";
-}
-
-std::string and_more(std::size_t count, std::size_t listed, std::string_view what) {
-  return count > listed ? fmt::format("  ... and {} more {}; --json has them all\n", with_commas(count - listed), what)
-                        : "";
-}
-
-/// One row for each job and route, however many slots it ran on.
-std::vector<RouteRow> merge_slots(std::span<const RouteRow> routes) {
-  std::vector<RouteRow> merged;
-  std::map<std::pair<std::string_view, std::string_view>, std::size_t> positions;
-  for (const RouteRow& route : routes) {
-    const auto [position, is_new] = positions.try_emplace({route.name.job, route.name.label}, merged.size());
-    if (is_new) {
-      merged.push_back(route);
-      continue;
-    }
-    RouteRow& row = merged[position->second];
-    row.items += route.items;
-    row.lanes += route.lanes;
-    row.errors += route.errors;
-    row.fallbacks += route.fallbacks;
-    row.start = std::min(row.start, route.start);
-    row.finish = std::max(row.finish, route.finish);
-    if (row.energy && route.energy) *row.energy += *route.energy;
-  }
-  return merged;
-}
-
-std::string routes_table(std::span<const RouteRow> all, const Units& units) {
-  if (all.empty()) return {};
-  const std::vector<RouteRow> routes = merge_slots(all);
-  const auto count = [](std::int64_t number) { return number > 0 ? with_commas(number) : ""; };
-  Table table("llrrrrrrrl");
-  table.heading(
-      {"job", "route", "items", "lanes", "start", "finish", "energy", "errors", "taken over", "implementation"});
-  for (const RouteRow& route : std::span(routes).first(std::min(routes.size(), kMostRows))) {
-    table.row({route.name.job, route.name.label, with_commas(route.items), std::to_string(route.lanes),
-               shown(route.start, units.time), route.finish ? shown(route.finish, units.time) : "unknown",
-               shown(route.energy, units.energy), count(route.errors), count(route.fallbacks),
-               route.name.implementation.substr(0, 48)});
-  }
-  return table.text() + and_more(routes.size(), kMostRows, "routes") + '\n';
-}
-
-std::string left_out_table(const RunReport& report) {
-  constexpr std::size_t kMostListed = 12;
-  Table table("ll");
-  std::size_t count = 0;
-  for (const Decision& decision : report.plan.decisions) {
-    for (const auto& [device, reason] : decision.accelerators_left_out) {
-      const auto took_over = [&, id = device](const MoveRow& move) {
-        return move.to.job == decision.job && move.to.device == id;
-      };
-      if (std::ranges::none_of(report.moves, took_over) && ++count <= kMostListed)
-        table.row({fmt::format("{} left out of {}:", device, decision.job), reason});
-    }
-  }
-  return count == 0 ? "" : table.text() + and_more(count, kMostListed, "such") + '\n';
-}
+/// With a blank line after it, where there is anything to show.
+std::string paragraph(const Table& table) { return table.empty() ? "" : table.text() + '\n'; }
 
 std::string checks_table(std::span<const Check> checks) {
   Table table("lll");
-  for (const Check& check : checks) {
-    if (check.status == Status::skipped && !check.value && !check.limit) continue;
-    table.row({std::array{"pass", "FAIL", "-"}[static_cast<int>(check.status)], check.name, check.detail});
+  const std::vector<const Check*> listed = foremost_checks(checks, kMostRows);
+  for (const Check* check : listed) {
+    if (check->status == Status::skipped && !check->value && !check->limit) continue;
+    table.row({std::array{"pass", "FAIL", "-"}[static_cast<int>(check->status)], check->name, check->detail});
   }
+  table.left_out(checks.size() - listed.size(), "check");
   return table.text();
 }
 
 std::string closing_line(const RunReport& report) {
-  const std::string heading = fmt::format(
-      "{}: {}{}", std::array{"PASS", "FAIL", "INVALID", "REFUSED", "ERROR"}[static_cast<int>(report.verdict)],
-      printable(report.plan.name), report.plan.simulated ? " (simulated)" : "");
-  const std::string joined =
-      fmt::format("{} of {} joined", with_commas(report.tally.completed), counted(report.total_items, "item"));
-  if (report.published) return fmt::format("{}: {}, in {}/results\n", heading, joined, report.folder);
-  return fmt::format("{}: {}nothing published; see {}/report.json\n", heading,
-                     report.verdict == Verdict::refused ? "" : joined + ", ", report.folder);
+  const std::string heading = fmt::format("{}: {}{}", verdict_word(report.verdict), printable(report.plan.name),
+                                          report.plan.simulated ? " (simulated)" : "");
+  const std::string joined = progress_text(report, "joined");
+  const std::string folder = printable(report.folder);
+  if (report.published) return fmt::format("{0}: {1}, in {2}/results; see {2}/report.html\n", heading, joined, folder);
+  return fmt::format("{}: {}nothing published; see {}/report.html\n", heading,
+                     report.verdict == Verdict::refused ? "" : joined + ", ", folder);
 }
 
 std::string cost_text(const Consideration& way, const Units& units) {
@@ -115,7 +53,8 @@ std::string decision_text(const Decision& decision, const Units& units) {
     table.row({way.items > 0 ? "+" : "-", way.name.label, way.reason});
     if (way.cost.known()) table.row({"", "", cost_text(way, units)});
   }
-  return out + '\n' + table.text() + (decision.hint.empty() ? "" : fmt::format("  {}\n", decision.hint)) + '\n';
+  return out + '\n' + table.text() + (decision.hint.empty() ? "" : fmt::format("  {}\n", printable(decision.hint))) +
+         '\n';
 }
 
 std::string prediction_text(const Prediction& figure, std::string_view unit, std::string_view basis) {
@@ -179,24 +118,18 @@ std::string frontier_text(const PlanReport& report) {
 }  // namespace
 
 std::string to_text(const RunReport& report) {
-  std::string moves;
-  for (const MoveRow& move : std::span(report.moves).first(std::min<std::size_t>(report.moves.size(), 8))) {
-    moves +=
-        fmt::format("  at {}, {} of {} moved from {}, which {}, to {}\n",
-                    format_quantity(move.time, report.plan.units.time), counted(move.items, "item"),
-                    printable(move.from.job), move.from.label, move.forced ? "was dropped" : "ran late", move.to.label);
-  }
-  if (!moves.empty()) moves += and_more(report.moves.size(), 8, "moves") + '\n';
-  return routes_table(report.routes, report.plan.units) + moves +
-         (report.routes.empty() ? "" : left_out_table(report)) + checks_table(report.checks) + '\n' +
-         closing_line(report);
+  return paragraph(routes_table(report)) + paragraph(moves_table(report)) + paragraph(left_out_table(report)) +
+         paragraph(energy_table(report)) + paragraph(samples_table(report)) + paragraph(baseline_table(report)) +
+         checks_table(report.checks) + '\n' + closing_line(report);
 }
 
 std::string to_text(const PlanReport& report) {
   std::string out;
-  for (const Decision& decision : std::span(report.decisions).first(std::min(report.decisions.size(), kMostRows)))
-    out += decision_text(decision, report.units);
-  out += and_more(report.decisions.size(), kMostRows, "jobs") + routes_table(report.routes, report.units);
+  for (const Decision& decision : first_few(report.decisions, kMostRows)) out += decision_text(decision, report.units);
+  if (report.decisions.size() > kMostRows)
+    out +=
+        fmt::format("... and {}; the JSON has them all\n\n", counted(report.decisions.size() - kMostRows, "more job"));
+  out += paragraph(routes_table(report));
   if (report.frontier) out += frontier_text(report);
   if (!report.routes.empty()) {
     Table table("ll");
@@ -209,17 +142,22 @@ std::string to_text(const PlanReport& report) {
   return out + fmt::format("{}: {}{}\n", verdict, printable(report.name), report.simulated ? " (simulated)" : "");
 }
 
+std::string complaint(std::string_view heading, std::string_view text) {
+  std::string out = fmt::format("triroute: {}: ", heading);
+  text = text.substr(0, text.find_last_not_of('\n') + 1);
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    out += text[i];
+    if (text[i] == '\n' && !text.substr(i + 1).starts_with("  ")) out += "  ";
+  }
+  return out + '\n';
+}
+
 std::string complaints(std::span<const std::string> warnings, std::span<const Message> errors, std::string_view heading,
                        std::int64_t more) {
   constexpr std::size_t kMostListed = 10;
   std::string out;
-  for (const std::string& warning : warnings.first(std::min(warnings.size(), kMostListed)))
-    out += fmt::format("triroute: warning: {}\n", warning);
-  for (const Message& error : errors.first(std::min(errors.size(), kMostListed))) {
-    const std::string subject =
-        error.item ? fmt::format("job \"{}\", item {}: ", printable(error.job), printable(*error.item)) : "";
-    out += fmt::format("triroute: {}: {}{}\n", heading, subject, error.text);
-  }
+  for (const std::string& warning : first_few(warnings, kMostListed)) out += complaint("warning", warning);
+  for (const Message& error : first_few(errors, kMostListed)) out += complaint(heading, error_text(error));
   more += static_cast<std::int64_t>(errors.size() - std::min(errors.size(), kMostListed));
   return more > 0 ? out + fmt::format("triroute: and {} more\n", with_commas(more)) : out;
 }
