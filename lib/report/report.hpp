@@ -173,6 +173,8 @@ struct RunReport {
   bool published = false;
   std::optional<double> time;
   std::optional<double> setup_time;
+  int attempts = 1;         ///< `time` and `energy` sum them all
+  double earlier_time = 0;  ///< the part of `time` that was spent before this process
   EnergyAccount energy;
   Gate gate;
 
