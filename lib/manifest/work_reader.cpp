@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "manifest/kernel_reader.hpp"
 #include "manifest/pixel_reader.hpp"
 
 namespace triroute {
@@ -97,6 +98,7 @@ std::span<const std::string_view> work_keys(Kind kind) {
     case Kind::matmul:
       return kMatmulKeys;
     case Kind::kernel:
+      return kKernelKeys;
     case Kind::abstract:
       break;
   }
@@ -110,10 +112,10 @@ Work read_work(const Node& job) {
   if (kind == Kind::pixel) work.action = read_pixel_work(job);
   if (kind == Kind::infer) work.action = read_infer(job);
   if (kind == Kind::matmul) work.action = read_matmul(job);
-  if (kind == Kind::kernel) job["kind"].fail("this build cannot run kernel jobs");
   std::vector<std::string_view> keys{"kind"};
   keys.insert(keys.end(), work_keys(kind).begin(), work_keys(kind).end());
   work.definition = job.canonical(keys);
+  if (kind == Kind::kernel) read_kernel_work(job, work);
   return work;
 }
 

@@ -9,14 +9,16 @@
 #include "core/text.hpp"
 #include "exec/result_writer.hpp"
 #include "io/process.hpp"
+#include "work/kernel.hpp"
 
 namespace triroute {
 namespace {
 
 void check_sources(const Job& job, std::span<const Job> jobs) {
   const CommandWork* command = job.command();
+  const KernelRecipe* recipe = recipe_of(job.work);
   const bool needs_data =
-      job.work.kind() != Kind::abstract &&
+      job.work.kind() != Kind::abstract && (recipe == nullptr || !recipe->operands.empty()) &&
       (command == nullptr || command->names(Placeholder::input) || !job.operands.front().name.empty());
   for (const Operand& operand : job.operands) {
     const Job* producer = operand.producer() >= 0 ? &jobs[operand.producer()] : nullptr;
@@ -73,9 +75,10 @@ void check_format(const Job& job, const ResultPath& path, std::string_view sampl
                   path.place, sample);
   }
   if (holds_one && job.result_names.size() > 1 && !path.per_tensor()) {
-    throw Invalid(
-        R"({}: the model has {} ({}); put {{tensor}} in the name for a file each, or choose one with "outputs")",
-        path.place, counted(job.result_names.size(), "output"), join(job.result_names));
+    const bool is_kernel = job.work.kind() == Kind::kernel;
+    throw Invalid(R"({}: the {} has {} ({}); put {{tensor}} in the name for a file each, or choose one with "{}")",
+                  path.place, is_kernel ? "job" : "model", counted(job.result_names.size(), "output"),
+                  join(job.result_names), is_kernel ? "result" : "outputs");
   }
   if (is_image && job.work.kind() == Kind::pixel && !job.tolerance.image)
     throw Invalid("{}: a \"tensor\" is not an 8-bit image; write it as .npy", path.place);
@@ -84,6 +87,8 @@ void check_format(const Job& job, const ResultPath& path, std::string_view sampl
 }
 
 void check_result_path(const Job& job, const ResultPath& path) {
+  if (job.result_names.empty())
+    throw Invalid(R"({}: the job yields nothing; name an operand or a buffer as its "result")", path.place);
   if (path.per_item() && job.results_are_batched()) {
     throw Invalid(
         "{}: a batch gives one result, which cannot go in a file for each item; join them in one file, or have the "
@@ -139,6 +144,9 @@ void check_job(const Job& job, std::span<const Job> jobs, std::vector<std::strin
     if (on_path && std::filesystem::is_directory(job.command()->cwd))
       warnings.push_back(fmt::format("{}, unless an earlier job provides it", missing.what()));
   }
+  if (job.result_names.empty() && job.verify != Verify::none)
+    throw Invalid(R"({}.verify: the job yields nothing to compare; name an operand or a buffer as its "result")",
+                  job.place);
   if (job.output) check_result_path(job, *job.output);
   if (job.expect) check_result_path(job, *job.expect);
 }

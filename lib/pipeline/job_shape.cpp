@@ -6,6 +6,7 @@
 #include "core/hash.hpp"
 #include "io/file.hpp"
 #include "io/npy.hpp"
+#include "manifest/kernel_reader.hpp"
 #include "pipeline/job_checks.hpp"
 
 namespace triroute {
@@ -31,17 +32,51 @@ std::optional<TensorType> typical_type(const Job& job, const Operand& operand, s
   }
   const FileList* files = operand.source->files();
   if (files == nullptr || job.command() != nullptr || job.work.kind() == Kind::abstract) return operand.source->type();
+  const std::int64_t typical = typical_file(*files).first;
+  const bool is_kernel = job.work.kind() == Kind::kernel;
+  if (is_kernel && is_raw_file(files->relative(typical)))
+    return TensorType{DType::u8, {static_cast<std::int64_t>(files->file_size(typical))}};
   try {
-    const Bytes content = read_file(files->path(typical_file(*files).first));
+    const Bytes content = read_file(files->path(typical));
     if (const auto* pixel = std::get_if<PixelWork>(&job.work.action)) return peek_pixel_input(*pixel, content);
     if (is_npy(content.view())) return read_npy_header(content.view(), content.size()).type;
   } catch (const Error&) {
     return std::nullopt;
   }
   if (failures_allowed) return std::nullopt;
-  throw Invalid(
-      R"({}: {} is not a .npy file; this job takes arrays, so pass images through a pixel job that ends in "tensor")",
-      operand.place, files->path(typical_file(*files).first));
+  throw Invalid(R"({}: {} is not a .npy file; this job takes arrays, so pass images through a pixel job {})",
+                operand.place, files->path(typical),
+                is_kernel ? "first, and name a file of raw bytes .bin" : "that ends in \"tensor\"");
+}
+
+bool is_raw(const Operand& operand, std::span<const Job> jobs) {
+  if (const int producer = operand.producer(); producer >= 0)
+    return jobs[producer].output && is_raw_file(jobs[producer].output->pattern.text());
+  const FileList* files = operand.source->files();
+  return files != nullptr && is_raw_file(files->relative(typical_file(*files).first));
+}
+
+/// Unlike other work, it is checked as far as it can be even where some operands are not known.
+void find_kernel_demand(Job& job, std::span<const Job> jobs, bool failures_allowed) {
+  KernelRecipe recipe = *recipe_of(job.work);
+  std::vector<TensorType> types;
+  for (std::size_t i = 0; i < recipe.operands.size(); ++i) {
+    const Operand& given = job.operands[i];
+    kernel::Operand& operand = recipe.operands[i];
+    operand.shared = given.shared;
+    operand.raw = is_raw(given, jobs);
+    operand.typical = typical_type(job, given, jobs, failures_allowed);
+    if (operand.typical) types.push_back(*operand.typical);
+  }
+  if (types.size() == recipe.operands.size()) job.work.typical_input = std::move(types);
+  try {
+    job.work.demand = demand_of(recipe);
+  } catch (const Error& error) {
+    throw Invalid("{}.{}", job.place, error.what());
+  }
+  job.work.precision = precision_of(recipe);
+  define_opened_kernel(job.work, std::move(recipe));
+  check_result_types(job);
 }
 
 void find_demand(Job& job, std::span<const Job> jobs, bool failures_allowed) {
@@ -76,8 +111,9 @@ void find_demand(Job& job, std::span<const Job> jobs, bool failures_allowed) {
 /// The list becomes the precisions that routes may use, given the data's own; narrowing loosens the default tolerance.
 void settle_precisions(Job& job) {
   const Precision own = job.work.precision;
-  // Pixels and integer products come out the same in any precision.
-  if (job.precisions.empty() || job.work.kind() == Kind::pixel || own == Precision::i8) job.precisions = {own};
+  // Pixels, users' kernels and integer products come out the same in any precision.
+  const bool is_fixed = job.work.kind() == Kind::pixel || job.work.kind() == Kind::kernel;
+  if (job.precisions.empty() || is_fixed || own == Precision::i8) job.precisions = {own};
   if (job.auto_precision) std::erase_if(job.precisions, [&](Precision precision) { return precision < own; });
   job.tolerance.relative = job.stated_tolerance.value_or(job.precisions.back() > own ? 1e-2 : 1e-4);
 }
@@ -106,7 +142,7 @@ std::uint64_t signature_of(const Job& job, std::span<const Job> jobs) {
 }  // namespace
 
 void find_shape(Job& job, std::span<const Job> jobs, bool failures_allowed) {
-  find_demand(job, jobs, failures_allowed);
+  (job.work.kind() == Kind::kernel ? find_kernel_demand : find_demand)(job, jobs, failures_allowed);
   settle_precisions(job);
   job.signature = signature_of(job, jobs);
 }

@@ -13,6 +13,8 @@
 #include "manifest/values.hpp"
 #include "pipeline/job_checks.hpp"
 #include "pipeline/job_shape.hpp"
+#include "work/kernel.hpp"
+#include "work/kernel_source.hpp"
 
 namespace triroute {
 namespace {
@@ -34,6 +36,7 @@ class Opener {
     for (Job& job : jobs_) {
       job.result_names = {"result"};
       if (auto* infer = std::get_if<InferWork>(&job.work.action)) open_model(job, *infer);
+      if (auto* kernel = std::get_if<KernelWork>(&job.work.action)) open_kernel(job, *kernel);
       for (Operand& operand : job.operands) resolve_output(job, operand);
       check_job(job, jobs_, warnings_);
       find_shape(job, jobs_, manifest_.targets.max_failed > 0);
@@ -131,6 +134,19 @@ class Opener {
     order_operands(job, input_names(*infer.model));
   }
 
+  void open_kernel(Job& job, KernelWork& work) {
+    auto recipe = std::make_shared<KernelRecipe>(*work.recipe);
+    KernelSource source = at_place(job.place + ".source", [&] {
+      return assemble_source(recipe->sources, recipe->include_folders, manifest_.folder,
+                             [&](const std::string& path) { files_.add(path); });
+    });
+    recipe->text = std::move(source.text);
+    recipe->hash = source.hash;
+    job.result_names.clear();
+    for (const int result : recipe->results) job.result_names.push_back(recipe->array_name(result));
+    work.recipe = std::move(recipe);
+  }
+
   /// Puts the operands in the order of the model's inputs.
   static void order_operands(Job& job, const std::vector<std::string>& inputs) {
     if (job.operands.front().name.empty()) {
@@ -156,6 +172,7 @@ class Opener {
     if (from == nullptr) return;
     const Job& producer = jobs_[from->job];
     const std::vector<std::string>& names = producer.result_names;
+    if (names.empty()) throw Invalid(R"({}: "{}" yields nothing; give it a "result")", operand.place, producer.id());
     if (from->output.empty()) {
       if (names.size() == 1 || (job.command() != nullptr && operand.name.empty())) return;
       throw Invalid(R"({}: "{}" has {} ({}); pick one, as in "{}.{}")", operand.place, producer.id(),

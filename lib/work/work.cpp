@@ -1,10 +1,12 @@
 #include "work/work.hpp"
 
 #include "core/hash.hpp"
+#include "work/kernel.hpp"
 
 namespace triroute {
 
 std::uint64_t work_hash(const Work& work) {
+  if (const KernelRecipe* recipe = recipe_of(work)) return recipe->hash;
   const auto* infer = std::get_if<InferWork>(&work.action);
   if (infer == nullptr) return quick_hash(work.definition);
   std::uint64_t hash = quick_hash(infer->sha256);
@@ -15,6 +17,7 @@ std::uint64_t work_hash(const Work& work) {
 std::vector<std::string> operation_names(const Work& work) {
   if (const auto* pixel = std::get_if<PixelWork>(&work.action)) return operation_names(*pixel);
   if (const auto* infer = std::get_if<InferWork>(&work.action)) return operation_names(*infer->model);
+  if (const KernelRecipe* recipe = recipe_of(work)) return operation_names(*recipe);
   if (work.kind() == Kind::matmul) return {"matmul"};
   return {};
 }
