@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "io/npy.hpp"
+#include "work/kernel.hpp"
 
 namespace triroute::exec {
 namespace {
@@ -83,7 +84,10 @@ Item Inputs::decode(Item part) const {
     if (!part.blob) return part;
     const Bytes content = part.blob->content();
     if (content.size() > memory_limit_) return {.error = too_large(content.size(), memory_limit_)};
-    return {.tensors = {decode_npy(content)}, .geometry = part.geometry};
+    const KernelRecipe* recipe = recipe_of(job_.work);
+    return {
+        .tensors = {recipe != nullptr ? decode_kernel_input(*recipe, part.blob->path, content) : decode_npy(content)},
+        .geometry = part.geometry};
   } catch (const Error& error) {
     return {.error = error.what()};
   }
