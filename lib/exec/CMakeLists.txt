@@ -1,1 +1,2 @@
-triroute_layer(exec USES cost plan)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+triroute_layer(exec USES cost plan LINKS PkgConfig::XXHASH)

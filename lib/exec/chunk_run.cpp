@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "exec/result_text.hpp"
-
 namespace triroute::exec {
 
 Runner::ChunkRun::ChunkRun(Runner& runner, const Task& task, Timeline& timeline, Outcome& outcome)
@@ -14,9 +12,9 @@ Runner::ChunkRun::ChunkRun(Runner& runner, const Task& task, Timeline& timeline,
       job_(runner.settings_.jobs[task.job]),
       candidate_(runner.settings_.routing.candidates[task.candidate]),
       stage_(runner.stages_[task.job]),
-      results_(task.range.count),
-      fates_(task.range.count, Fate::fine),
-      verified_(task.range.count) {}
+      delivery_(runner, task.job, task.range, task.candidate) {
+  if (candidate_.precision > job_.work.precision) std::ranges::fill(delivery_.trust, Trust::narrowed);
+}
 
 void Runner::ChunkRun::run() {
   read();
@@ -28,9 +26,12 @@ void Runner::ChunkRun::run() {
   }
   if (!verify()) return;
   inputs_.clear();
-  if (stage_.expectation) compare_with_expected();
-  deliver();
-  count();
+  if (stage_.expectation) {
+    delivery_.compare_with_expected();
+    outcome_.checking += timeline_.close(Phase::verify);
+  }
+  delivery_.hand_on(task_.spill, [&] { return timeline_.elapsed(); });
+  delivery_.count(outcome_);
   results_.clear();
   timeline_.close(Phase::write);
   // On a virtual clock the host's steps take no time, and a command has nothing to read.
@@ -130,9 +131,13 @@ bool Runner::ChunkRun::verify() {
   for (std::size_t i = 0; i < results_.size() && imprecise.empty(); ++i) {
     if (!results_[i].ok() || !sampled(i)) continue;
     const std::int64_t index = task_.range.first + static_cast<std::int64_t>(i);
-    verified_[i] = true;
+    delivery_.trust[i] = Trust::verified;
     std::string how = stage_.verifier->check(inputs_[i], index, results_[i]);
     if (how.empty()) continue;
+    // One bad sample speaks against all that the route was trusted with.
+    if (Journal* journal = runner_.settings_.journal;
+        journal != nullptr && job_.verify != Verify::all && !task_.sampling.all)
+      journal->distrust(task_.job);
     if (runner_.settings_.layout.candidates[task_.candidate].on_probation) {
       imprecise = fmt::format("{} does not keep the tolerance: for item {}, {}", name_of(candidate_.precision),
                               job_.naming->name(index), how);
@@ -140,60 +145,11 @@ bool Runner::ChunkRun::verify() {
     results_[i] = {.error = std::move(how)};
     fates_[i] = Fate::wrong;
   }
-  if (std::ranges::count(verified_, true) == 0) return true;
+  if (std::ranges::count(delivery_.trust, Trust::verified) == 0) return true;
   const double duration = timeline_.close(Phase::verify);
   (job_.verify == Verify::all ? outcome_.checking : outcome_.one_off) += duration;
   if (!imprecise.empty()) give_up(Outcome::Status::imprecise, imprecise);
   return imprecise.empty();
-}
-
-void Runner::ChunkRun::compare_with_expected() {
-  Expectation& expectation = *stage_.expectation;
-  if (expectation.compares_at_end()) expectation.collect(task_.range, results_);
-  for (std::size_t i = 0; i < results_.size(); ++i) {
-    if (!results_[i].ok()) continue;
-    if (expectation.compares_at_end()) {
-      stage_.compared_at_end += verified_[i] ? 0 : 1;
-      continue;
-    }
-    verified_[i] = true;
-    if (std::string how = expectation.compare(task_.range.first + static_cast<std::int64_t>(i), results_[i]);
-        !how.empty()) {
-      results_[i] = {.error = std::move(how)};
-      fates_[i] = Fate::wrong;
-    }
-  }
-  outcome_.checking += timeline_.close(Phase::verify);
-}
-
-void Runner::ChunkRun::deliver() {
-  if (stage_.writer) stage_.writer->write(task_.range, results_);
-  for (const auto& [job, operand] : stage_.readers)
-    runner_.stages_[job].inputs->receive(operand, task_.range.first, results_, task_.spill);
-}
-
-void Runner::ChunkRun::count() {
-  Tally& tally = outcome_.tally;
-  tally.verified = std::ranges::count(verified_, true);
-  for (std::size_t i = 0; i < results_.size(); ++i) {
-    const Item& item = results_[i];
-    const std::int64_t index = task_.range.first + static_cast<std::int64_t>(i);
-    outcome_.result_bytes += item.footprint();
-    if (item.ok()) {
-      ++tally.completed;
-      tally.unverified += verified_[i] ? 0 : 1;
-      if (job_.ranking.truth.empty()) continue;
-      tally.right_class +=
-          std::ranges::count(best_classes(to_doubles(item.tensors.front()), 1), job_.ranking.truth[index]);
-    } else if (fates_[i] == Fate::inherited) {
-      ++tally.upstream;
-    } else {
-      const bool wrong = fates_[i] == Fate::wrong;
-      ++(wrong ? tally.wrong : tally.failed);
-      outcome_.problems.push_back(
-          {wrong ? Problem::Kind::wrong : Problem::Kind::error, task_.job, index, task_.candidate, item.error});
-    }
-  }
 }
 
 void Runner::ChunkRun::give_up(Outcome::Status status, std::string_view cause) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/runner.hpp"
+#include "exec/delivery.hpp"
 
 namespace triroute::exec {
 
@@ -12,7 +12,8 @@ class Runner::ChunkRun {
   void run();
 
  private:
-  enum class Fate : char { fine, inherited, wrong };
+  using Fate = Delivery::Fate;
+  using Trust = Delivery::Trust;
 
   void read();
   void compute();
@@ -22,9 +23,6 @@ class Runner::ChunkRun {
   bool sampled(std::size_t position) const;
   /// False where the route's precision has proved too narrow.
   bool verify();
-  void compare_with_expected();
-  void deliver();
-  void count();
   void give_up(Outcome::Status status, std::string_view cause);
 
   Runner& runner_;
@@ -37,9 +35,9 @@ class Runner::ChunkRun {
 
   Inputs::Parts undecoded_;  ///< kept only where another route could take the chunk over
   std::vector<Item> inputs_;
-  std::vector<Item> results_;
-  std::vector<Fate> fates_;
-  std::vector<bool> verified_;
+  Delivery delivery_;
+  std::vector<Item>& results_ = delivery_.results;
+  std::vector<Fate>& fates_ = delivery_.fates;
 };
 
 }  // namespace triroute::exec

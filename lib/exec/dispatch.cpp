@@ -234,7 +234,8 @@ bool Executor::backed_up(int producer, int consumer) const {
     const std::int64_t batch = job.command ? job.grain : layout_.candidates[candidate].batch;
     if (!candidates_[candidate].routes.empty()) appetite += batch * lanes(candidate);
   }
-  const std::int64_t waiting = ledger_.done(producer) - (layout_.jobs[consumer].items - ledger_.unstarted(consumer));
+  const std::int64_t waiting = std::max(
+      ledger_.ready(consumer), ledger_.done(producer) - (layout_.jobs[consumer].items - ledger_.unstarted(consumer)));
   return waiting > appetite && waiting * jobs_[producer].result_bytes_per_item > layout_.stream_bytes;
 }
 

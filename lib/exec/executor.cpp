@@ -15,8 +15,11 @@ Executor::Executor(const Layout& layout, Schedule schedule)
   }
   for (std::size_t job = 0; job < jobs_.size(); ++job) {
     for (const plan::Edge& edge : layout.jobs[job].needs) {
-      if (edge.streamed) jobs_[job].depth = std::max(jobs_[job].depth, jobs_[edge.from].depth + 1);
+      if (!edge.streamed) continue;
+      jobs_[job].depth = std::max(jobs_[job].depth, jobs_[edge.from].depth + 1);
+      ++jobs_[job].unfinished_streams;
     }
+    finish_if_done(static_cast<int>(job));
   }
   revise(std::move(schedule));
 }
@@ -114,17 +117,31 @@ void Executor::chunk_finished(const Task& task, const Outcome& outcome) {
 
   ledger_.complete(task.job, task.range, layout_.candidates[task.candidate].device, outcome.finish);
   for (const int consumer : ledger_.consumers(task.job)) wake(consumer);
-  if (ledger_.done(task.job) == layout_.jobs[task.job].items) launch({.kind = Task::Kind::finish, .job = task.job}, -1);
+  finish_if_done(task.job);
+}
+
+/// A job whose items were all kept still ends only after the jobs that it needs.
+void Executor::finish_if_done(int job) {
+  JobState& state = jobs_[job];
+  if (ledger_.done(job) < layout_.jobs[job].items || !ledger_.unblocked(job) || state.unfinished_streams > 0) return;
+  if (!std::exchange(state.finishing, true)) launch({.kind = Task::Kind::finish, .job = job}, -1);
 }
 
 void Executor::job_finished(int job) {
   JobState& state = jobs_[job];
   for (const plan::Edge& edge : layout_.jobs[job].needs)
     state.has_wrong = state.has_wrong || jobs_[edge.from].has_wrong;
+  for (const int consumer : ledger_.consumers(job)) {
+    --jobs_[consumer].unfinished_streams;
+    finish_if_done(consumer);
+  }
   // Nothing will be published, so what was to follow this job must not act on its results.
   if (state.has_wrong || (state.has_failures && failed_ > layout_.max_failed)) return;
   ledger_.release(job);
-  for (const int dependant : ledger_.dependants(job)) wake(dependant);
+  for (const int dependant : ledger_.dependants(job)) {
+    wake(dependant);
+    finish_if_done(dependant);
+  }
 }
 
 void Executor::review_trials(int job) {

@@ -74,6 +74,8 @@ class Executor {
     double result_bytes_per_item = 0;
     bool has_failures = false;
     bool has_wrong = false;
+    bool finishing = false;
+    int unfinished_streams = 0;
   };
 
   /// Trials first, then consumers ahead of their producers, which keeps streams short, then the schedule's order.
@@ -98,6 +100,7 @@ class Executor {
   // executor.cpp: events.
   int add_route(const Route& route, bool first_in_line);
   void chunk_finished(const Task& task, const Outcome& outcome);
+  void finish_if_done(int job);
   void job_finished(int job);
   void review_trials(int job);
   void wake(int job);

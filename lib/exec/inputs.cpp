@@ -22,8 +22,9 @@ std::string result_extension(const Job& job) {
   return job.output ? std::filesystem::path(job.output->fill(0, job.naming->name(0), "")).extension().native() : "";
 }
 
-Inputs::Inputs(std::span<const Job> jobs, int job, const std::string& scratch_folder, std::size_t memory_limit)
-    : job_(jobs[job]), memory_limit_(memory_limit), feeds_(job_.operands.size()) {
+Inputs::Inputs(std::span<const Job> jobs, int job, const std::string& scratch_folder, std::size_t memory_limit,
+               RangeSet wanted)
+    : job_(jobs[job]), memory_limit_(memory_limit), wanted_(std::move(wanted)), feeds_(job_.operands.size()) {
   for (std::size_t operand = 0; operand < feeds_.size(); ++operand) {
     const int producer = job_.operands[operand].producer();
     if (producer < 0) continue;
@@ -33,12 +34,16 @@ Inputs::Inputs(std::span<const Job> jobs, int job, const std::string& scratch_fo
 }
 
 void Inputs::receive(int operand, std::int64_t first, std::span<const Item> results, bool spill) {
-  std::vector<Item> items(results.begin(), results.end());
-  for (Item& item : items) {
-    if (const int output = job_.operands[operand].output; output >= 0 && item.ok())
-      item.tensors = {Tensor(item.tensors[output])};
+  const Range made{first, std::ssize(results)};
+  for (const Range part : job_.operands[operand].shared ? std::vector{made} : wanted_.within(made)) {
+    const std::span<const Item> wanted = results.subspan(part.first - first, part.count);
+    std::vector<Item> items(wanted.begin(), wanted.end());
+    for (Item& item : items) {
+      if (const int output = job_.operands[operand].output; output >= 0 && item.ok())
+        item.tensors = {Tensor(item.tensors[output])};
+    }
+    feeds_[operand].stream->put(part.first, std::move(items), spill);
   }
-  feeds_[operand].stream->put(first, std::move(items), spill);
 }
 
 const Item& Inputs::shared_item(std::size_t operand) {

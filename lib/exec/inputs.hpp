@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "exec/ledger.hpp"
 #include "exec/stream.hpp"
 #include "work/job.hpp"
 
@@ -16,7 +17,9 @@ std::string result_extension(const Job& job);
 /// Gathers a job's items from its sources and streams, in the form that a lane takes.
 class Inputs {
  public:
-  Inputs(std::span<const Job> jobs, int job, const std::string& scratch_folder, std::size_t memory_limit);
+  /// Only the `wanted` items will be taken.
+  Inputs(std::span<const Job> jobs, int job, const std::string& scratch_folder, std::size_t memory_limit,
+         RangeSet wanted);
 
   /// Each operand's items, as they were before decoding.
   using Parts = std::vector<std::vector<Item>>;
@@ -42,6 +45,7 @@ class Inputs {
 
   const Job& job_;
   std::size_t memory_limit_;
+  RangeSet wanted_;
   std::vector<Feed> feeds_;
 };
 

@@ -35,8 +35,16 @@ std::vector<Range> RangeSet::within(Range range) const {
   return parts;
 }
 
+RangeSet wanted_items(const Layout::Job& job) {
+  RangeSet wanted;
+  wanted.add({0, job.items});
+  for (const Range kept : job.kept) wanted.remove(kept);
+  return wanted;
+}
+
 Ledger::Ledger(const std::vector<Layout::Job>& jobs) : jobs_(jobs), entries_(jobs.size()) {
   for (int job = 0; job < std::ssize(jobs); ++job) {
+    entries_[job].wanted = wanted_items(jobs[job]);
     entries_[job].unstarted = jobs[job].items;
     for (const plan::Edge& edge : jobs[job].needs) {
       Entry& source = entries_[edge.from];
@@ -46,6 +54,12 @@ Ledger::Ledger(const std::vector<Layout::Job>& jobs) : jobs_(jobs), entries_(job
     }
     if (std::ranges::none_of(jobs[job].needs, &plan::Edge::streamed)) add_ready(job, {0, jobs[job].items});
   }
+  for (int job = 0; job < std::ssize(jobs); ++job) {
+    for (const Range kept : jobs[job].kept) {
+      entries_[job].unstarted -= kept.count;
+      complete(job, kept, 0, 0);
+    }
+  }
 }
 
 std::optional<Range> Ledger::next(int job, std::int64_t least, std::int64_t most) const {
@@ -53,8 +67,10 @@ std::optional<Range> Ledger::next(int job, std::int64_t least, std::int64_t most
   std::optional<Range> short_run;
   for (const auto& [first, end] : entries_[job].ready.ends_by_first()) {
     if (layout.command) {
-      const std::int64_t start = divide_up(first, layout.grain) * layout.grain;
-      const std::int64_t stop = std::min(start + layout.grain, layout.items);
+      // Kept items cut a batch short.
+      const auto& [wanted_first, wanted_end] = *std::prev(entries_[job].wanted.ends_by_first().upper_bound(first));
+      const std::int64_t start = first == wanted_first ? first : divide_up(first, layout.grain) * layout.grain;
+      const std::int64_t stop = std::min((start / layout.grain + 1) * layout.grain, wanted_end);
       if (start < stop && stop <= end) return Range{start, stop - start};
     } else if (const std::int64_t count = std::min(end - first, most); count >= least) {
       return Range{first, count - count % least};
@@ -90,8 +106,10 @@ double Ledger::arrival(int job, Range range, int device) const {
 }
 
 void Ledger::add_ready(int job, Range range) {
-  entries_[job].ready.add(range);
-  entries_[job].ready_count += range.count;
+  for (const Range part : entries_[job].wanted.within(range)) {
+    entries_[job].ready.add(part);
+    entries_[job].ready_count += part.count;
+  }
 }
 
 void Ledger::take(int job, Range range) {

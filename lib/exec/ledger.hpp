@@ -22,6 +22,9 @@ class RangeSet {
   std::map<std::int64_t, std::int64_t> ends_;
 };
 
+/// Those that are not kept from an earlier attempt.
+RangeSet wanted_items(const Layout::Job& job);
+
 /// Which items of each job can start, have been handed out and are done, and when their data reaches a device.
 class Ledger {
  public:
@@ -56,6 +59,7 @@ class Ledger {
     double time;
   };
   struct Entry {
+    RangeSet wanted;
     RangeSet ready;
     RangeSet done;
     std::int64_t unstarted = 0;

@@ -17,7 +17,13 @@ namespace {
 class Session {
  public:
   explicit Session(Run& run)
-      : run_(run), executor_(run.layout, std::move(run.schedule)), recorder_(run.layout, std::move(run.record)) {}
+      : run_(run), executor_(run.layout, std::move(run.schedule)), recorder_(run.layout, std::move(run.record)) {
+    const RunRecord& record = recorder_.record();
+    if (record.stop_cause) executor_.stop(*record.stop_cause);
+    for (int job = 0; job < std::ssize(record.jobs); ++job) {
+      if (record.jobs[job].wrong > 0) executor_.distrust(job);
+    }
+  }
 
   Executor& executor() { return executor_; }
 

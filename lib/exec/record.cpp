@@ -39,21 +39,25 @@ std::optional<double> JobPace::latency(double quantile) const {
   return std::nullopt;
 }
 
+void add_items(RunRecord& record, const Layout& layout, int job, const Outcome& outcome) {
+  record.jobs[job] += outcome.tally;
+  record.total += outcome.tally;
+  for (const Problem& problem : outcome.problems) {
+    if (std::ssize(record.problems) < layout.max_failed + kProblemsListed) {
+      record.problems.push_back(problem);
+    } else {
+      ++record.problems_left_out;
+    }
+  }
+}
+
 void Recorder::started(const Task& task) {
   record_.command_started = record_.command_started || layout_.jobs[task.job].command;
 }
 
 void Recorder::finished(const Task& task, const Outcome& outcome) {
   record_.end = std::max(record_.end, outcome.finish);
-  record_.jobs[task.job] += outcome.tally;
-  record_.total += outcome.tally;
-  for (const Problem& problem : outcome.problems) {
-    if (std::ssize(record_.problems) < layout_.max_failed + kProblemsListed) {
-      record_.problems.push_back(problem);
-    } else {
-      ++record_.problems_left_out;
-    }
-  }
+  add_items(record_, layout_, task.job, outcome);
   if (task.kind == Task::Kind::finish) return;
 
   const Layout::Candidate& candidate = layout_.candidates[task.candidate];

@@ -77,6 +77,9 @@ struct RunRecord {
 
 RunRecord blank_record(const Layout& layout);
 
+/// Counts what became of a job's items, and lists as many of their problems as a report takes.
+void add_items(RunRecord& record, const Layout& layout, int job, const Outcome& outcome);
+
 class Recorder {
  public:
   /// Goes on from `earlier`, which `blank_record` or another recorder made.

@@ -1,5 +1,6 @@
 #include "exec/result_writer.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "exec/result_text.hpp"
@@ -19,12 +20,12 @@ void start_with(OrderedFile& file, std::string header) {
   file.write_header(std::move(header));
 }
 
+}  // namespace
+
 std::string stacked_header(TensorType row, std::int64_t rows) {
   row.shape.insert(row.shape.begin(), rows);
   return npy_header(row);
 }
-
-}  // namespace
 
 std::vector<TensorSelection> tensor_selections(const Job& job, const ResultPath& path) {
   if (!path.per_tensor()) return {{0, job.result_names.size(), {}}};
@@ -72,31 +73,42 @@ ResultWriter::ResultWriter(const Job& job, const ResultPath& path, std::string f
   }
 }
 
-void ResultWriter::write(Range range, std::span<Item> items) {
+std::vector<WrittenFiles> ResultWriter::write(Range range, std::span<Item> items) {
   for (std::size_t file = 0; file < joined_.size(); ++file) join(file, range, items);
-  for (std::int64_t i = 0; i < range.count && joined_.empty(); ++i) {
-    if (items[i].ok()) write_files(range.first + i, items[i]);
+  std::vector<WrittenFiles> written(joined_.empty() ? range.count : 0);
+  for (std::int64_t i = 0; i < std::ssize(written); ++i) {
+    if (items[i].ok()) written[i] = write_files(range.first + i, items[i]);
   }
+  return written;
 }
 
-void ResultWriter::write_files(std::int64_t index, Item& item) const {
-  std::vector<std::pair<std::string, std::vector<Bytes>>> files;
+WrittenFiles ResultWriter::write_files(std::int64_t index, Item& item) const {
+  WrittenFiles files;
   for (const TensorSelection& selection : selections_) {
-    const std::string path = folder_ + '/' + path_.fill(index, job_.naming->name(index), selection.name);
-    if (item.blob) return place(*item.blob, path);
+    const std::string name = path_.fill(index, job_.naming->name(index), selection.name);
+    const std::string path = folder_ + '/' + name;
+    if (item.blob) {
+      place(*item.blob, path);
+      return {{name}};
+    }
     if (format_of(path) == FileFormat::npz) {
       fs::create_directories(fs::path(path).parent_path());
       write_npz(path, selection.of(job_.result_names), selection.of(item.tensors));
       continue;
     }
     try {
-      files.emplace_back(path, encode_result(job_, format_of(path), index, item, selection));
+      files.push_back({name, encode_result(job_, format_of(path), index, item, selection)});
     } catch (const Error& error) {
       item = {.error = error.what()};
-      return;
+      return {};
     }
   }
-  for (const auto& [path, parts] : files) File::create(path).write(0, parts);
+  for (const auto& [name, content] : files) File::create(folder_ + '/' + name).write(0, content);
+  const auto names_its_item = [](const WrittenFile& file) {
+    return format_of(file.path) == FileFormat::jsonl || format_of(file.path) == FileFormat::csv;
+  };
+  if (std::ranges::any_of(files, names_its_item)) files.clear();
+  return files;
 }
 
 void ResultWriter::place(const Blob& blob, const std::string& path) const {

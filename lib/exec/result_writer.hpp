@@ -26,6 +26,16 @@ std::vector<TensorSelection> tensor_selections(const Job& job, const ResultPath&
 std::vector<Bytes> encode_result(const Job& job, FileFormat format, std::int64_t index, const Item& item,
                                  const TensorSelection& selection);
 
+/// What precedes so many rows in a joined .npy file.
+std::string stacked_header(TensorType row, std::int64_t rows);
+
+struct WrittenFile {
+  std::string path;            ///< below the results' folder
+  std::vector<Bytes> content;  ///< empty where a command made it
+};
+/// An item's own files, where they are a command's or hold nothing but its tensors.
+using WrittenFiles = std::vector<WrittenFile>;
+
 /// Writes a job's results under `folder` as they come, in any order and from any thread.
 class ResultWriter {
  public:
@@ -34,7 +44,8 @@ class ResultWriter {
                bool may_move);
 
   /// An item that cannot be encoded gets an error and is left out. Throws Error where the disk or a joined file fails.
-  void write(Range range, std::span<Item> items);
+  /// Returns each item's files, unless the output is joined.
+  std::vector<WrittenFiles> write(Range range, std::span<Item> items);
   void finish();
 
  private:
@@ -50,7 +61,7 @@ class ResultWriter {
     std::int64_t rows = 0;
   };
 
-  void write_files(std::int64_t index, Item& item) const;
+  WrittenFiles write_files(std::int64_t index, Item& item) const;
   void place(const Blob& blob, const std::string& path) const;
   void join(std::size_t file, Range range, std::span<Item> items);
   void append_text(Joined& joined, std::int64_t index, const Item& item, const TensorSelection& selection,

@@ -9,7 +9,8 @@ namespace triroute::exec {
 Runner::Runner(RunnerSettings settings)
     : settings_(std::move(settings)), routes_(settings_.routing.candidates.size()), stages_(settings_.jobs.size()) {
   for (int job = 0; job < std::ssize(stages_); ++job) {
-    stages_[job].inputs = std::make_unique<Inputs>(settings_.jobs, job, settings_.scratch_folder, settings_.memory);
+    stages_[job].inputs = std::make_unique<Inputs>(settings_.jobs, job, settings_.scratch_folder, settings_.memory,
+                                                   wanted_items(settings_.layout.jobs[job]));
     const std::vector<Operand>& operands = settings_.jobs[job].operands;
     for (int operand = 0; operand < std::ssize(operands); ++operand) {
       if (const int producer = operands[operand].producer(); producer >= 0)

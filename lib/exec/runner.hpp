@@ -8,10 +8,13 @@
 #include "device/candidates.hpp"
 #include "exec/expectation.hpp"
 #include "exec/inputs.hpp"
+#include "exec/journal.hpp"
 #include "exec/timeline.hpp"
 #include "exec/verifier.hpp"
 
 namespace triroute::exec {
+
+class EarlierWork;
 
 struct RunnerSettings {
   std::span<const Job> jobs;
@@ -22,6 +25,7 @@ struct RunnerSettings {
   std::size_t memory = SIZE_MAX;
   std::string results_folder;
   std::string scratch_folder;
+  Journal* journal = nullptr;
 };
 
 class Runner final : public Performer {
@@ -30,6 +34,13 @@ class Runner final : public Performer {
 
   Outcome perform(const Task& task, const Clock& clock) override;
   void cancel() override;
+
+  struct Restored {
+    Outcome outcome;
+    bool on_trust = false;  ///< some were narrowed, and never verified
+  };
+  /// Delivers the items that the layout says are kept. Call it for each job in order, before any task. Throws Error.
+  Restored restore(int job, const EarlierWork& earlier);
 
  private:
   struct Route {
@@ -49,12 +60,16 @@ class Runner final : public Performer {
   };
 
   class ChunkRun;
+  struct Delivery;
 
   void open(int job);
   void prepare(const Task& task, Timeline& timeline, Outcome& outcome);
   void finish(int job, Outcome& outcome);
   void give_up(const Task& task, Outcome::Status status, std::string_view cause, Outcome& outcome) const;
   ProgramOptions program_options(int job) const;
+  void restore_results(int job, Range range, std::vector<JournalEntry> entries, Outcome& outcome);
+  void restore_files(int job, Range range, std::vector<JournalEntry> entries, const EarlierWork& earlier,
+                     Outcome& outcome);
 
   RunnerSettings settings_;
   std::vector<Route> routes_;

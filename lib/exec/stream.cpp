@@ -1,91 +1,17 @@
 #include "exec/stream.hpp"
 
 #include <algorithm>
-#include <cstring>
 
+#include "exec/packing.hpp"
 #include "io/temporary.hpp"
 
 namespace triroute::exec {
 namespace {
 
-/// Keeps tensors aligned when they are read back in place.
-constexpr std::size_t kAlignment = 16;
-
 std::size_t footprint(std::span<const Item> items) {
   std::size_t size = 0;
   for (const Item& item : items) size += item.footprint();
   return size;
-}
-
-/// Items as fields, each a length and its bytes. Only this process ever reads them back.
-class Packer {
- public:
-  std::vector<Bytes> pack(std::span<const Item> items) {
-    for (const Item& item : items) {
-      add_value(item.geometry);
-      add(Bytes(item.error));
-      add_value(item.tensors.size());
-      for (const Tensor& tensor : item.tensors) {
-        add_value(tensor.dtype);
-        add_copy(tensor.shape.data(), tensor.shape.size() * sizeof(std::int64_t));
-        add(tensor.bytes);
-      }
-    }
-    parts_.emplace_back(std::move(small_));
-    return std::move(parts_);
-  }
-
- private:
-  template <typename T>
-  void add_value(const T& value) {
-    add_copy(&value, sizeof value);
-  }
-
-  void add_length(std::size_t size) {
-    small_.append(reinterpret_cast<const char*>(&size), sizeof size).append(kAlignment - sizeof size, 0);
-  }
-
-  void add_copy(const void* data, std::size_t size) {
-    add_length(size);
-    small_.append(static_cast<const char*>(data), size).append(-size % kAlignment, 0);
-  }
-
-  void add(const Bytes& bytes) {
-    constexpr std::size_t kWorthAPart = 4096;
-    if (bytes.size() < kWorthAPart) return add_copy(bytes.data(), bytes.size());
-    add_length(bytes.size());
-    parts_.emplace_back(std::exchange(small_, std::string(-bytes.size() % kAlignment, 0)));
-    parts_.push_back(bytes);
-  }
-
-  std::vector<Bytes> parts_;
-  std::string small_;
-};
-
-std::vector<Item> unpack(const Bytes& packed, std::int64_t count) {
-  std::size_t at = 0;
-  const auto next = [&] {
-    std::size_t size = 0;
-    std::memcpy(&size, packed.data() + at, sizeof size);
-    return packed.slice(std::exchange(at, at + kAlignment + size + -size % kAlignment) + kAlignment, size);
-  };
-  const auto next_value = [&](auto value) {
-    std::memcpy(&value, next().data(), sizeof value);
-    return value;
-  };
-  std::vector<Item> items(count);
-  for (Item& item : items) {
-    item.geometry = next_value(Geometry());
-    item.error = next().view();
-    item.tensors.resize(next_value(std::size_t()));
-    for (Tensor& tensor : item.tensors) {
-      tensor.dtype = next_value(DType());
-      const Tensor shape{.bytes = next()};
-      tensor.shape.assign(shape.elements<std::int64_t>().begin(), shape.elements<std::int64_t>().end());
-      tensor.bytes = next();
-    }
-  }
-  return items;
 }
 
 }  // namespace
@@ -111,9 +37,10 @@ void Stream::put(std::int64_t first, std::vector<Item> items, bool spill) {
     return hold(first, std::move(items));
   }
 
-  const std::vector<Bytes> parts = Packer().pack(items);
-  Piece piece{.count = std::ssize(items)};
-  for (const Bytes& part : parts) piece.size += part.size();
+  Packer packer;
+  for (const Item& item : items) packer.item(item);
+  const std::vector<Bytes> parts = packer.finish();
+  Piece piece{.count = std::ssize(items), .size = total_size(parts)};
   lock.lock();
   if (!disk_) disk_ = File::create(unique_path(scratch_folder_, ".stream"));
   piece.offset = std::exchange(disk_size_, disk_size_ + piece.size);
@@ -131,7 +58,8 @@ std::vector<Item> Stream::take(Range range) {
     Piece& piece = node.mapped();
     held_ -= footprint(piece.items);
     if (piece.items.empty()) {
-      piece.items = unpack(disk_->copy(piece.offset, piece.size), piece.count);
+      Unpacker stored(disk_->copy(piece.offset, piece.size));
+      while (std::ssize(piece.items) < piece.count) piece.items.push_back(stored.item());
       disk_->discard(piece.offset, piece.size);
     }
     const auto at = [&](std::int64_t index) {

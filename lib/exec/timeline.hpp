@@ -12,6 +12,8 @@ class Timeline {
     outcome.start = outcome.finish = clock();
   }
 
+  double elapsed() const { return clock_() + lead_ - outcome_.start; }
+
   /// Ends a span here, and returns its length.
   double close(Phase phase) { return close({}, phase); }
 

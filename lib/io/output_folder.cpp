@@ -52,7 +52,7 @@ std::vector<std::string> output_folders_of(const std::string& manifest, const st
 }
 
 OutputFolder::OutputFolder(const std::string& path)
-    : path_(path), real_path_(real_path(path)), work_(real_path_ + ".work") {
+    : path_(path), real_path_(real_path(path)), work_(real_path_ + ".work"), earlier_(real_path_ + ".earlier") {
   std::error_code unreadable;
   if (!fs::exists(path_, unreadable)) return;
   if (!fs::is_directory(path_))
@@ -66,7 +66,14 @@ OutputFolder::OutputFolder(const std::string& path)
 
 OutputFolder::~OutputFolder() {
   std::error_code ignored;
-  if (work_exists_) fs::remove_all(work_, ignored);
+  if (!work_exists_) return;
+  // The journal stays for --resume, with the staged results that it points to.
+  const bool has_journal = fs::exists(journal(), ignored);
+  for (const fs::directory_entry& entry : fs::directory_iterator(work_, ignored)) {
+    const bool stays = has_journal && (entry.path() == journal() || (entry.path() == staged_results() && !published_));
+    if (!stays) fs::remove_all(entry, ignored);
+  }
+  fs::remove(work_, ignored);
 }
 
 void OutputFolder::lock() {
@@ -106,7 +113,7 @@ void OutputFolder::restore_reports() {
   if (lock_) move_reports(work_, path_);
 }
 
-void OutputFolder::claim(const std::string& manifest) {
+void OutputFolder::claim(const std::string& manifest, bool resume) {
   std::error_code error;
   fs::create_directories(path_, error);
   if (error) throw Invalid("cannot make the output folder {}: {}; choose another with --out", path_, error.message());
@@ -119,9 +126,21 @@ void OutputFolder::claim(const std::string& manifest) {
     throw Error("cannot write to {}: {}", path_, errno_text());
   }
 
+  // Where an attempt is still set aside, the one after it ended before it had taken that work over.
+  if (!resume) {
+    fs::remove_all(earlier_);
+  } else if (!fs::exists(earlier_)) {
+    fs::remove_all(scratch());
+    fs::rename(work_, earlier_);
+  }
   fs::remove_all(work_);
   fs::create_directories(staged_results());
   fs::create_directories(scratch());
+}
+
+void OutputFolder::forget_earlier_attempt() const {
+  const std::string discarded = scratch() + "/earlier";
+  if (rename(earlier_.c_str(), discarded.c_str()) == 0) fs::remove_all(discarded);
 }
 
 void OutputFolder::publish(const std::function<bool(const std::string&)>& keep) {
@@ -129,7 +148,8 @@ void OutputFolder::publish(const std::function<bool(const std::string&)>& keep) 
   const std::string staged = staged_results();
   const std::string previous = work_ + "/previous";
   if (keep && fs::is_directory(results)) carry_over(results, staged, keep);
-  if (renameat2(AT_FDCWD, staged.c_str(), AT_FDCWD, results.c_str(), RENAME_EXCHANGE) == 0) return;
+  published_ = renameat2(AT_FDCWD, staged.c_str(), AT_FDCWD, results.c_str(), RENAME_EXCHANGE) == 0;
+  if (published_) return;
   // There was nothing to exchange with, or the file system cannot exchange, as NFS cannot.
   const bool set_aside = rename(results.c_str(), previous.c_str()) == 0;
   if (rename(staged.c_str(), results.c_str()) == 0) return;

@@ -33,6 +33,13 @@ class OutputFolder {
   const std::string& path() const { return path_; }
   std::string staged_results() const { return work_ + "/results"; }
   std::string scratch() const { return work_ + "/scratch"; }
+  std::string journal() const { return work_ + "/journal"; }
+  /// Where the files of the attempt that is being resumed may be: its journal, its stage and the published results.
+  std::vector<std::string> earlier_attempt() const {
+    return {earlier_ + "/journal", earlier_ + "/results", real_path_ + "results"};
+  }
+  /// Call it once the new journal holds all that is worth keeping of that attempt.
+  void forget_earlier_attempt() const;
 
   /// Throws SourceInOutputFolder.
   void forbid_source(const std::string& path) const;
@@ -42,8 +49,9 @@ class OutputFolder {
   /// Undoes that, for a run that turns out to have no right to the folder.
   void restore_reports();
 
-  /// Makes and marks the folder, with an empty stage.
-  void claim(const std::string& manifest);
+  /// Makes and marks the folder, with an empty stage. To `resume` is to set the last attempt's work aside, not to
+  /// remove it.
+  void claim(const std::string& manifest, bool resume = false);
 
   /// Swaps the staged results in. Previous results that `keep` accepts, by their path below results/, stay among them.
   void publish(const std::function<bool(const std::string&)>& keep);
@@ -57,8 +65,10 @@ class OutputFolder {
   std::string path_;
   std::string real_path_;
   std::string work_;
+  std::string earlier_;
   Descriptor lock_;
   bool work_exists_ = false;
+  bool published_ = false;
 };
 
 }  // namespace triroute

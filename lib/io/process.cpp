@@ -117,6 +117,11 @@ std::string describe_exit(int wait_status) {
                          : fmt::format("killed by signal {}", WTERMSIG(wait_status));
 }
 
+std::string inherited_search_path() {
+  const char* const path = std::getenv("PATH");
+  return path != nullptr ? path : "/usr/bin:/bin";
+}
+
 std::string find_program(const std::string& name, const std::string& cwd, std::string_view path) {
   const auto executable = [&](std::string_view folder) {
     std::string candidate = std::filesystem::path(cwd) / folder / name;

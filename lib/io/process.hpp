@@ -48,6 +48,8 @@ class Process {
 /// "exit status 3", "killed by SIGSEGV".
 std::string describe_exit(int wait_status);
 
+std::string inherited_search_path();
+
 /// The executable that `name` means in `cwd` under the search path `path`; empty where there is none.
 std::string find_program(const std::string& name, const std::string& cwd, std::string_view path);
 

@@ -1,6 +1,7 @@
 #include "pipeline/steering.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/clock.hpp"
 
@@ -48,9 +49,21 @@ Steering::Steering(const Batch& batch, plan::Effort effort, Purpose purpose)
   }
 }
 
+void Steering::keep(std::vector<std::vector<Range>> items) {
+  purpose_ = Purpose::forced_run;
+  for (std::size_t job = 0; job < items.size(); ++job) full_layout_.jobs[job].kept = std::move(items[job]);
+}
+
+double Steering::share_left(int job) const {
+  const exec::Layout::Job& layout = full_layout_.jobs[job];
+  std::int64_t left = layout.items;
+  for (const Range kept : layout.kept) left -= kept.count;
+  return static_cast<double>(left) / static_cast<double>(layout.items);
+}
+
 void Steering::start_again(std::vector<bool> jobs, const exec::RunRecord& seen) {
   runs_ = std::move(jobs);
-  purpose_ = Purpose::forced_run;
+  keep(std::vector<std::vector<Range>>(runs_.size()));
   partial_layout_ = full_layout_;
   for (exec::Layout::Job& job : partial_layout_->jobs)
     std::erase_if(job.needs, [&](const plan::Edge& edge) { return !runs_[edge.from]; });
@@ -68,7 +81,15 @@ void Steering::replan(const exec::RunRecord& seen) {
         batch_.platform->cost(candidate, batch_.jobs[candidate.job], seen.samples[outlook_.costs.size()]));
   }
   outlook_.dropped = seen.dropped;
-  outlook_.table = tabulate(batch_, full_layout_, outlook_.costs, seen.dropped, start_);
+  // The planner wants whole jobs, so what is kept of one makes each of its items cheaper.
+  std::vector<Cost> costs = outlook_.costs;
+  for (std::size_t candidate = 0; candidate < costs.size(); ++candidate) {
+    const double share = share_left(full_layout_.candidates[candidate].job);
+    costs[candidate].time *= share;
+    costs[candidate].energy *= share;
+    if (share == 0) costs[candidate].setup = costs[candidate].setup_energy = 0;
+  }
+  outlook_.table = tabulate(batch_, full_layout_, costs, seen.dropped, start_);
   outlook_.plan = plan::make_plan(outlook_.table.problem, effort_);
   outlook_.costs_known = std::ranges::all_of(outlook_.plan.routes, [&](const plan::Route& route) {
     return outlook_.costs[outlook_.table.candidate_of(route)].known();
@@ -169,8 +190,8 @@ exec::Schedule Steering::schedule(std::vector<exec::Schedule::Trial> trials) con
       runs[edge.from] = runs[edge.from] || runs[job] || on_trial[job];
   }
   for (const plan::Route& route : outlook_.plan.routes) {
-    if (runs[route.job])
-      next.shares.push_back({outlook_.table.candidate_of(route), route.slot, route.items, route.finish});
+    const auto items = static_cast<std::int64_t>(std::ceil(route.items * share_left(route.job)));
+    if (runs[route.job]) next.shares.push_back({outlook_.table.candidate_of(route), route.slot, items, route.finish});
   }
   // A command of unknown length may be the longest thing in the run, so it must not be left to the end.
   std::ranges::stable_partition(next.shares, [&](const exec::Schedule::Share& share) {

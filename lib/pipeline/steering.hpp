@@ -33,11 +33,15 @@ class Steering {
   /// Nothing where the run is refused, or there is nothing left to measure.
   std::optional<exec::Schedule> decide(const exec::RunRecord& seen);
 
+  /// These items, by job, are done already. The run is then never refused on a prediction.
+  void keep(std::vector<std::vector<Range>> items);
+
   /// From now on only these jobs run, from their start, and on no route that has been dropped.
   void start_again(std::vector<bool> jobs, const exec::RunRecord& seen);
 
  private:
   void replan(const exec::RunRecord& seen);
+  double share_left(int job) const;
   bool misses_on_fresh_costs(double allowance) const;
   std::vector<exec::Schedule::Trial> wanted_trials(const exec::RunRecord& seen, double seconds);
   bool worth_trying(int candidate, int first) const;

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "backends/host/command_capture.hpp"
 #include "backends/host/command_files.hpp"
@@ -85,8 +84,7 @@ class CommandProgram final : public Program {
       for (const Pattern& argument : work_.argv) launch.argv.push_back(argument.fill(value_of));
       if (options_.held) launch.environment = accelerator_settings(*options_.held);
       launch.environment.push_back("PWD=" + work_.cwd);
-      const char* const inherited_path = std::getenv("PATH");
-      std::string search_path = inherited_path != nullptr ? inherited_path : "/usr/bin:/bin";
+      std::string search_path = inherited_search_path();
       for (const auto& [name, value] : work_.env) {
         const std::string prefix = name + "=";
         std::erase_if(launch.environment, [&](const std::string& setting) { return setting.starts_with(prefix); });
