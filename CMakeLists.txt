@@ -11,8 +11,10 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # Folders with hot loops ask for -O3 themselves; elsewhere it only slows the build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
-# The build type Sanitized, for scripts/test --full.
+# Build types for scripts/test --full and scripts/fuzz.
 set(CMAKE_CXX_FLAGS_SANITIZED "-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all")
+set(CMAKE_CXX_FLAGS_THREADS "-O1 -g1 -fsanitize=thread")
+set(CMAKE_CXX_FLAGS_FUZZ "-O1 -g1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all")
 
 option(TRIROUTE_TESTS "Build the tests" OFF)
 option(TRIROUTE_WERROR "Treat compiler warnings as errors" OFF)

@@ -156,6 +156,15 @@ void Journal::write(std::span<const Bytes> record) {
   size_ += total_size(record);
 }
 
+void Journal::take_back(int job) {
+  try {
+    write(journal_record(keys_.lineage(job), {}));
+  } catch (const Error&) {
+    fs::remove(file_.path());  // Without that record, the rest would vouch for results that are in doubt.
+    throw;
+  }
+}
+
 std::vector<int> Journal::mark(std::vector<int> jobs, bool JobState::* flag) {
   std::vector<int> marked;
   while (!jobs.empty()) {
@@ -171,12 +180,12 @@ std::vector<int> Journal::mark(std::vector<int> jobs, bool JobState::* flag) {
 
 void Journal::distrust(int job) {
   const std::scoped_lock lock(mutex_);
-  for (const int voided : mark({job}, &JobState::distrusted)) write(journal_record(keys_.lineage(voided), {}));
+  for (const int voided : mark({job}, &JobState::distrusted)) take_back(voided);
 }
 
 void Journal::start_again(int job) {
   const std::scoped_lock lock(mutex_);
-  write(journal_record(keys_.lineage(job), {}));
+  take_back(job);
   states_[job].distrusted = false;
 }
 

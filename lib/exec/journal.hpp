@@ -54,6 +54,7 @@ class Journal {
   bool worth_noting(const Chunk& chunk);
   JournalEntry entry_for(const Chunk& chunk, std::size_t position, JournalEntry::Form form);
   void write(std::span<const Bytes> record);
+  void take_back(int job);
   /// Sets a flag on these jobs and on all that need them. Returns those that lacked it.
   std::vector<int> mark(std::vector<int> jobs, bool JobState::* flag);
 

@@ -165,7 +165,8 @@ RunRecord run_in_virtual_time(Run run) {
   while (true) {
     for (const Task& task : session.advance(now)) {
       Outcome outcome = run.performer.perform(task, clock);
-      if (std::isfinite(outcome.finish)) completions.emplace(outcome.finish, std::pair(task, std::move(outcome)));
+      if (const double finish = outcome.finish; std::isfinite(finish))
+        completions.emplace(finish, std::pair(task, std::move(outcome)));
     }
     const double next = std::min<double>(executor.next_timer().value_or(INFINITY),
                                          completions.empty() ? INFINITY : completions.begin()->first);

@@ -22,6 +22,8 @@ void note(int signal_number) {
 void watch_for_interrupts() {
   if (descriptor >= 0) return;
   descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  // Past a limit on file size, a write should fail as on a full disk. Unlike ignoring it, this is not inherited.
+  std::signal(SIGXFSZ, [](int /*signal*/) {});
   struct sigaction action{};
   action.sa_handler = note;
   action.sa_flags = SA_RESTART | SA_RESETHAND;

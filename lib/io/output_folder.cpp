@@ -158,8 +158,33 @@ void OutputFolder::publish(const std::function<bool(const std::string&)>& keep) 
   throw Error("cannot publish {}: {}", results, cause);
 }
 
+/// On a full disk, the report matters more than the last few staged results, which a resumed run finds missing.
+void OutputFolder::make_room(std::uintmax_t bytes) const {
+  constexpr std::uintmax_t kMargin = 1 << 20;
+  std::uintmax_t wanted = bytes + kMargin;
+  std::error_code ignored;
+  fs::remove_all(scratch(), ignored);
+  for (const std::string& folder : {staged_results(), journal()}) {
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder, ignored)) {
+      if (wanted == 0) return;
+      if (entry.is_symlink() || !entry.is_regular_file() || entry.hard_link_count() > 1) continue;
+      // The end of a journal may take back what its start says, so it goes whole or not at all.
+      const std::uintmax_t size = entry.file_size();
+      const std::uintmax_t cut = folder == journal() ? size : std::min(size, wanted);
+      fs::resize_file(entry, size - cut, ignored);
+      wanted -= std::min(cut, wanted);
+    }
+  }
+}
+
 void OutputFolder::write_report(std::string_view name, std::string_view content) const {
-  replace_file(fmt::format("{}/{}", path_, name), content);
+  const std::string path = fmt::format("{}/{}", path_, name);
+  try {
+    replace_file(path, content);
+  } catch (const Error&) {
+    make_room(content.size());
+    replace_file(path, content);
+  }
 }
 
 }  // namespace triroute

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -60,6 +61,7 @@ class OutputFolder {
 
  private:
   void lock();
+  void make_room(std::uintmax_t bytes) const;
   void move_reports(const std::string& from, const std::string& to) const;
 
   std::string path_;

@@ -11,7 +11,7 @@ constexpr int kMostJobs = 16;
 
 using JobSet = unsigned;
 
-constexpr JobSet just(int job) { return JobSet{1} << job; }
+constexpr JobSet just(int job) { return JobSet{1} << (job % kMostJobs); }
 
 /// Where lanes may begin on a device without losing any plan.
 struct Grid {

@@ -174,11 +174,11 @@ void Spreader::fill(std::span<Lane> lanes, std::int64_t chunks) {
     level = volume / rate * (1 + 1e-15);
   }
 
-  Lane* quickest = nullptr;
+  Lane* quickest = &lanes.front();
   for (Lane& lane : lanes) {
     lane.chunks = static_cast<std::int64_t>(std::clamp<double>((level - lane.begin) * rate_of(lane), 0, chunks));
     chunks -= lane.chunks;
-    if (!quickest || lane.finish_with(chunks) < quickest->finish_with(chunks)) quickest = &lane;
+    if (lane.finish_with(chunks) < quickest->finish_with(chunks)) quickest = &lane;
   }
   if (chunks > std::ssize(lanes)) quickest->chunks += std::exchange(chunks, 0);  // too brief to measure the level by
 

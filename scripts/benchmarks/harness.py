@@ -94,6 +94,7 @@ class Bench:
         path.write_text(json.dumps(manifest, default=str))
         out = ["--out", "out"] if verb == "run" else []
         env = {**os.environ, "XDG_CACHE_HOME": str(self.scratch / "cache")}
+        env.pop("GITHUB_STEP_SUMMARY", None)
         return Command([str(BINARY), verb, str(path), *out, *arguments], folder, env)
 
     def public_data(self, work: str, name: str) -> Path | None:

@@ -50,11 +50,12 @@ class Outcome:
 class Triroute:
     """The binary, working in a folder of its own with an empty cache."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, driver_cache):
         self.binary = BINARY
         self.folder = folder
         self.out = folder / "out"
-        self.env = {**os.environ, "XDG_CACHE_HOME": str(folder / ".cache")}
+        self.env = {**os.environ, "XDG_CACHE_HOME": str(folder / ".cache"), "POCL_CACHE_DIR": str(driver_cache)}
+        self.env.pop("GITHUB_STEP_SUMMARY", None)
 
     def __call__(self, *args, env=None, stdin=None):
         done = subprocess.run(
@@ -87,8 +88,8 @@ class Triroute:
 
 
 @pytest.fixture
-def triroute(tmp_path):
-    return Triroute(tmp_path)
+def triroute(tmp_path, tmp_path_factory):
+    return Triroute(tmp_path, tmp_path_factory.getbasetemp() / "pocl")
 
 
 @pytest.fixture(scope="session")

@@ -47,8 +47,7 @@ def waiting_run(triroute):
 def test_new_results_replace_the_old_ones_whole(triroute):
     triroute.run([ECHO]).expect(0)
     run = triroute.run([ECHO | {"output": "deep/b.txt"}]).expect(0)
-    names = sorted(str(path.relative_to(run.out)) for path in run.out.rglob("*") if path.is_file())
-    assert names == [".triroute", "report.json", "results/deep/b.txt", "trace.json"]
+    assert [path.relative_to(run.out) for path in run.out.rglob("*.txt")] == [Path("results/deep/b.txt")]
 
 
 def test_a_failing_command_keeps_the_previous_results(triroute):

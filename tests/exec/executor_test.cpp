@@ -37,8 +37,9 @@ struct World final : Performer {
     Outcome outcome{.start = clock(), .finish = clock()};
     if (task.kind == Task::Kind::finish) return outcome;
     const Cost& cost = costs[task.candidate];
-    if (const auto left = lost_after.find(task.candidate);
-        left != lost_after.end() && (left->second -= task.range.count) < 0) {
+    const auto left = lost_after.find(task.candidate);
+    if (left != lost_after.end()) left->second -= task.range.count;
+    if (left != lost_after.end() && left->second < 0) {
       outcome.status = Outcome::Status::device_failed;
       outcome.cause = "lost";
       return outcome;

@@ -1,0 +1,7 @@
+add_executable(fuzz main.cpp targets.cpp)
+target_include_directories(fuzz PRIVATE ..)
+target_link_libraries(fuzz PRIVATE triroute_exec)
+if(CMAKE_BUILD_TYPE STREQUAL Fuzz)
+  target_compile_definitions(fuzz PRIVATE TRIROUTE_LIBFUZZER)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+endif()
