@@ -118,7 +118,11 @@ double Node::number(double least, double most) const {
   }
   if (!std::isfinite(number)) fail("expected a finite number, found {}", number);
   if (number < least) fail("{} is too small; the least allowed is {}", number, least);
-  if (number > most) fail("{} is too large; the limit is {}", number, most);
+  if (number > most) {
+    const bool whole = most == std::floor(most) && most < 1e15;
+    fail("{} is too large; the limit is {}", number,
+         whole ? with_commas(static_cast<std::int64_t>(most)) : fmt::to_string(most));
+  }
   return number;
 }
 
