@@ -77,14 +77,13 @@ static inline void store_in_plane(global Sample* restrict plane, uint pixels, ui
   if (first + 3 < pixels) plane[first + 3] = samples.w;
 }
 
-/// `quads` in all, from images of `pixels` each. The offsets are in bytes. `tables` holds the two tables.
-kernel void per_pixel(global const uchar* restrict input, ulong input_offset, global uchar* restrict output,
-                      ulong output_offset, uint pixels, uint quads, global const uchar* restrict tables, float4 gain,
-                      float4 bias) {
+/// `quads` in all, from images of `pixels` each. `tables` holds the two tables.
+kernel void per_pixel(global const uchar* restrict input, global uchar* restrict output, uint pixels, uint quads,
+                      global const uchar* restrict tables, float4 gain, float4 bias) {
   const uint index = get_global_id(0);
   if (index >= quads) return;
 
-  Quad quad = load_quad((global const uchar4*)(input + input_offset) + (size_t)index * CHANNELS);
+  Quad quad = load_quad((global const uchar4*)input + (size_t)index * CHANNELS);
 #if FIRST_TABLE
   quad.red = look_up(tables, quad.red);
   quad.green = look_up(tables, quad.green);
@@ -101,7 +100,7 @@ kernel void per_pixel(global const uchar* restrict input, ulong input_offset, gl
   const Samples third = SAMPLES(SWAP_RED_BLUE ? quad.red : quad.blue, z);
   const Samples fourth = SAMPLES(quad.alpha, w);
 
-  global Samples* const results = (global Samples*)(output + output_offset);
+  global Samples* const results = (global Samples*)output;
 #if PLANAR && RESULT_CHANNELS > 1
   const uint position = index % ((pixels + 3) / 4);
   global Sample* const image = (global Sample*)(results + (size_t)(index - position) * RESULT_CHANNELS);

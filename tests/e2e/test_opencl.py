@@ -89,13 +89,6 @@ def test_unpinned_work_stays_on_the_host_and_a_warm_run_loads_no_driver(triroute
     assert not loads.exists()
 
 
-def test_an_op_with_no_kernel_is_refused_by_name(triroute):
-    _, jobs = stacked_job(triroute, [{"op": "gray"}, {"op": "sobel"}])
-    outcome = triroute.run(jobs, "--pin", "px=opencl").expect(3)
-    assert "sobel" in outcome.text
-    assert not outcome.results.exists()
-
-
 def test_probe_lists_each_opencl_device_under_cpu_with_its_limits_and_roofline(triroute):
     (cpu,) = triroute("probe", "--json", "--measure", env=TWO_DEVICES).expect(0).json["devices"]
     (opencl,) = (runtime for runtime in cpu["runtimes"] if runtime["runtime"] == "opencl")
@@ -104,7 +97,7 @@ def test_probe_lists_each_opencl_device_under_cpu_with_its_limits_and_roofline(t
     assert all(unit["max_work_group_size"] >= 1 for unit in opencl["units"])
     assert set(opencl["roofline"]["peak"]) == set(opencl["precisions"]) >= {"f32"}
     supported = {entry["operation"] for entry in opencl["support"] if entry["supported"]}
-    assert supported == {"gray", "gamma", "linear", "threshold", "tensor"}
+    assert supported >= {"resize", "crop", "gray", "blur", "sobel", "convolve", "tensor"}
 
 
 def test_pocl_is_never_a_gpu(triroute):

@@ -27,12 +27,16 @@ constexpr std::size_t kChecksumSize = 16;
 
 }  // namespace
 
+ProgramCache ProgramCache::of_user() {
+  return ProgramCache(cache_folder().empty() ? "" : cache_folder() + "/programs");
+}
+
 std::string ProgramCache::path_of(const std::string& key) const {
   return fmt::format("{}/{}.{}", folder_, sha256_hex(key), kFormat);
 }
 
 std::optional<CachedProgram> ProgramCache::find(const std::string& key) const {
-  if (folder_.empty()) return std::nullopt;
+  if (!keeps()) return std::nullopt;
   const std::string path = path_of(key);
   try {
     const Bytes entry(read_text(path, capacity_));
@@ -48,7 +52,7 @@ std::optional<CachedProgram> ProgramCache::find(const std::string& key) const {
 }
 
 void ProgramCache::keep(const std::string& key, const CachedProgram& program) const {
-  if (folder_.empty()) return;
+  if (!keeps()) return;
   std::string content;
   worker::encode(program, [&](std::size_t size) {
     content.resize(size);

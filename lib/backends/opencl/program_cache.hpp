@@ -23,6 +23,11 @@ class ProgramCache {
   explicit ProgramCache(std::string folder, std::uint64_t capacity = kDefaultCapacity)
       : folder_(std::move(folder)), capacity_(capacity) {}
 
+  /// Under $XDG_CACHE_HOME.
+  static ProgramCache of_user();
+
+  bool keeps() const { return !folder_.empty(); }
+
   /// `key` is any text that holds all that the binary depends on.
   std::optional<CachedProgram> find(const std::string& key) const;
   void keep(const std::string& key, const CachedProgram& program) const;

@@ -31,7 +31,8 @@ class StagedLane : public Lane {
 
   /// Items share a batch where this is equal. By default, their tensors' types. Throws Error to fail the item.
   virtual std::vector<std::int64_t> likeness(const Item& item) const;
-  /// Asked of the first among items that are alike. Throws Error to fail them all, and no others.
+  /// Asked of the first among items that are alike, just before their batches. Throws Error to fail them all, and no
+  /// others.
   virtual Footprint admit(const Item& item) = 0;
   /// Puts a batch's uploads, launches and downloads on `conveyor()`. It need not wait. To throw fails the device.
   virtual void enqueue(const Batch& batch) = 0;

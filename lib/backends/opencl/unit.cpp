@@ -4,11 +4,9 @@
 #include <bit>
 
 #include "backends/opencl/includes.hpp"
-#include "backends/opencl/program_cache.hpp"
 #include "backends/worker/fingerprint.hpp"
 #include "core/clock.hpp"
 #include "core/keywords.hpp"
-#include "io/file.hpp"
 
 namespace triroute::opencl {
 namespace {
@@ -16,6 +14,11 @@ namespace {
 /// Variables through which drivers take more options.
 constexpr auto kCompilerSettings = keywords("POCL_EXTRA", "POCL_LLVM", "POCL_WORK_GROUP", "OCLGRIND_BUILD", "AMD_OCL_",
                                             "IGC_", "CLOVER_EXTRA", "RUSTICL_FEATURES", "CPATH=", "C_INCLUDE_PATH=");
+
+bool belongs_to_pocl(const cl::Device& device) {
+  return cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>(), true).getInfo<CL_PLATFORM_NAME>() ==
+         "Portable Computing Language";
+}
 
 std::string compiler_identity(const cl::Device& device) {
   const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>(), true);
@@ -70,12 +73,17 @@ std::optional<cl::Program> load(const Unit& unit, const std::string& binary, con
 
 }  // namespace
 
+// PoCL caches programs itself, and to hand out a binary it compiles every kernel a second time.
 Unit::Unit(const cl::Device& device)
+    : Unit(device, belongs_to_pocl(device) ? ProgramCache("") : ProgramCache::of_user()) {}
+
+Unit::Unit(const cl::Device& device, ProgramCache cache)
     : device_(device),
       context_(device),
       name_(device.getInfo<CL_DEVICE_NAME>()),
       largest_buffer_(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()),
-      memory_(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()) {}
+      memory_(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()),
+      cache_(std::move(cache)) {}
 
 cl::Program Unit::build(const std::string& source, const std::string& options) const {
   return build_cached(source, options, false).program;
@@ -92,16 +100,15 @@ SignedProgram Unit::build_cached(const std::string& source, std::string options,
   if (includes != "")
     options.insert(0, fmt::format("-DTRIROUTE_INCLUDES={} ", includes.value_or(std::to_string(steady_seconds()))));
 
-  const ProgramCache cache(includes && !cache_folder().empty() ? cache_folder() + "/programs" : "");
   const std::string key =
       fmt::format("{}\n{:d}\n{} {}\n{}", compiler_identity(device_), wants_signatures, options.size(), options, source);
-  if (auto cached = cache.find(key)) {
+  if (auto cached = includes ? cache_.find(key) : std::nullopt) {
     if (auto program = load(*this, cached->binary, options)) return {*program, std::move(cached->signatures)};
   }
   SignedProgram built{compile(source, options)};
   if (wants_signatures) built.signatures = signatures_of(built.program);
-  if (std::string binary = binary_of(built.program); !binary.empty())
-    cache.keep(key, {std::move(binary), built.signatures});
+  if (std::string binary = includes && cache_.keeps() ? binary_of(built.program) : ""; !binary.empty())
+    cache_.keep(key, {std::move(binary), built.signatures});
   return built;
 }
 
@@ -115,6 +122,8 @@ cl::Program Unit::compile(const std::string& source, const std::string& options)
   }
   return program;
 }
+
+bool Unit::is_pocl() const { return belongs_to_pocl(device_); }
 
 std::size_t Unit::group_size(const cl::Kernel& kernel) const {
   return std::bit_floor(std::min<std::size_t>(kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_), 256));

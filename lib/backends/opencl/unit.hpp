@@ -4,7 +4,7 @@
 #include <string>
 
 #include "backends/opencl/api.hpp"
-#include "backends/opencl/signature.hpp"
+#include "backends/opencl/program_cache.hpp"
 
 namespace triroute::opencl {
 
@@ -22,6 +22,7 @@ struct SignedProgram {
 class Unit {
  public:
   explicit Unit(const cl::Device& device);
+  Unit(const cl::Device& device, ProgramCache cache);
 
   const std::string& name() const { return name_; }
   const cl::Device& device() const { return device_; }
@@ -39,6 +40,7 @@ class Unit {
 
   std::size_t largest_buffer() const { return largest_buffer_; }
   std::size_t memory() const { return memory_; }
+  bool is_pocl() const;
 
  private:
   SignedProgram build_cached(const std::string& source, std::string options, bool wants_signatures) const;
@@ -49,6 +51,7 @@ class Unit {
   std::string name_;
   std::size_t largest_buffer_;
   std::size_t memory_;
+  ProgramCache cache_;
 };
 
 }  // namespace triroute::opencl

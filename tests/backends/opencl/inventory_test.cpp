@@ -80,14 +80,8 @@ TEST_CASE("lanes on the CPU stay within the budget of cores") {
   CHECK(support_on({cpu_unit(1), cpu_unit(1)}, gray, 8).max_lanes == 2);
 }
 
-TEST_CASE("each op with no kernel is an obstacle, as is an image beyond the largest buffer") {
+TEST_CASE("an image beyond the largest buffer is an obstacle") {
   const std::vector gpu{gpu_unit("Intel", 0x8086, "")};
-  const Support support =
-      support_on(gpu, R"([{"op": "sobel"}, {"op": "gray"}, {"op": "blur", "sigma": 1}, {"op": "sobel"}])", 1);
-  REQUIRE(support.obstacles.size() == 2);
-  CHECK(support.obstacles[0].starts_with("sobel: "));
-  CHECK(support.obstacles[1].starts_with("blur: "));
-
   CHECK(support_on(gpu, R"([{"op": "gray"}])", 1, {4096, 4096, 3}).ok());
   CHECK_THAT(support_on(gpu, R"([{"op": "tensor"}])", 1, {4096, 4096, 3}).obstacles.at(0),
              mentions("192 MiB") && mentions("128 MiB"));

@@ -7,50 +7,47 @@
 namespace triroute::opencl {
 namespace {
 
-constexpr std::string_view kImplementation = "fused:per_pixel.cl";
-constexpr auto kPerPixelOps = keywords("gray", "gamma", "linear", "threshold", "tensor");
+std::string implementation_for(bool per_pixel) { return per_pixel ? "fused:per_pixel.cl" : "fused:pixel_pass.cl"; }
 
-SupportEntry pixel_entry(std::string_view op) {
-  if (find_keyword(kPerPixelOps, op)) return {std::string(op), "u8", std::string(kImplementation)};
-  return {std::string(op), "u8", "", "only gray, gamma, linear, threshold and tensor have OpenCL kernels"};
-}
-
-/// The larger of a typical image and its result, in bytes; 0 where that is not known.
+/// The larger of what is read of a typical image and its result, in bytes; 0 where that is not known.
 std::size_t typical_buffer(const Work& work) {
-  const auto* pixel = std::get_if<PixelWork>(&work.action);
-  if (pixel == nullptr || !work.typical_input || work.typical_input->empty()) return 0;
-  const TensorType& input = work.typical_input->front();
+  if (!work.typical_input || work.typical_input->empty()) return 0;
   try {
-    return std::max(input.byte_size(), demand_of(*pixel, input).results.front().byte_size());
+    const Demand demand = demand_of(std::get<PixelWork>(work.action), work.typical_input->front());
+    const std::size_t result = demand.results.front().byte_size();
+    return std::max(static_cast<std::size_t>(demand.memory_bytes) - result, result);
   } catch (const Failure&) {
     return 0;  // such an item fails on any device, and says why then
   }
 }
 
 /// Enough images to hide the cost of a launch and of a message to the worker.
-std::int64_t images_per_launch(std::size_t buffer) {
+std::int64_t images_per_launch(const Work& work, std::size_t buffer) {
   constexpr std::size_t kWorthwhileBytes = std::size_t{4} << 20;
-  return buffer == 0 ? 16 : std::clamp<std::size_t>(kWorthwhileBytes / buffer, 1, 1024);
+  if (buffer == 0) return 16;
+  return std::clamp<std::size_t>(kWorthwhileBytes / std::max(buffer, work.typical_input->front().byte_size()), 1, 1024);
 }
 
 }  // namespace
 
 std::vector<SupportEntry> pixel_entries(const Description& /*description*/, const Work* work) {
+  const auto* pixel = work == nullptr ? nullptr : &std::get<PixelWork>(work->action);
+  const std::string implementation =
+      pixel == nullptr ? "fused" : implementation_for(std::ranges::all_of(pixel->ops, is_per_pixel));
   std::vector<SupportEntry> entries;
   for (const std::string_view op : kPixelOpNames) {
-    if (work == nullptr || std::ranges::count(std::get<PixelWork>(work->action).ops, op, op_name) > 0)
-      entries.push_back(pixel_entry(op));
+    if (pixel == nullptr || std::ranges::count(pixel->ops, op, op_name) > 0)
+      entries.push_back({std::string(op), "u8", implementation});
   }
   return entries;
 }
 
 Support pixel_support(const Description& description, const Work& work, Precision precision) {
   const std::size_t buffer = typical_buffer(work);
-  Support support{.implementation = std::string(kImplementation), .batch = images_per_launch(buffer)};
-  for (const SupportEntry& entry : pixel_entries(description, &work)) {
-    if (entry.implementation.empty()) support.obstacles.push_back(fmt::format("{}: {}", entry.operation, entry.reason));
-  }
-  if (support.ok() && precision != Precision::f32) {
+  Support support{
+      .implementation = implementation_for(std::ranges::all_of(std::get<PixelWork>(work.action).ops, is_per_pixel)),
+      .batch = images_per_launch(work, buffer)};
+  if (precision != Precision::f32) {
     support.obstacles.push_back(
         fmt::format("pixel: its arithmetic is fixed, so there is no {} form", name_of(precision)));
   }

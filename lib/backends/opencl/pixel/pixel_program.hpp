@@ -7,7 +7,7 @@
 
 namespace triroute::opencl {
 
-/// For a chain of per-pixel ops, which has to outlive the program. Lanes are dealt out to `units` in turn.
+/// The chain has to outlive the program. Lanes are dealt out to `units` in turn.
 std::unique_ptr<Program> make_pixel_program(std::span<const Unit> units, const PixelWork& work,
                                             const ProgramOptions& options);
 
