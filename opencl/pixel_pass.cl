@@ -16,8 +16,8 @@
 INLINE int level_of(uint pixel, int channel) { return (pixel >> (8 * channel)) & 255; }
 INLINE uint as_channel(int level, int channel) { return (uint)level << (8 * channel); }
 
-INLINE uint looked_up(uint pixel, global const int* restrict words, bool is_gray) {
-  global const uchar* restrict table = (global const uchar*)words;
+INLINE uint looked_up(uint pixel, global const int* words, bool is_gray) {
+  global const uchar* table = (global const uchar*)words;
   if (is_gray) return table[pixel & 255];
   return table[pixel & 255] | as_channel(table[level_of(pixel, 1)], 1) | as_channel(table[level_of(pixel, 2)], 2) |
          (pixel & 0xff000000u);
@@ -33,7 +33,7 @@ INLINE uint scaled_by_alpha(uint pixel, bool multiply) {
   return scaled;
 }
 
-INLINE uint mapped(uint pixel, const struct Maps* maps, global const int* restrict plan) {
+INLINE uint mapped(uint pixel, const struct Maps* maps, global const int* plan) {
   if (maps->flags == 0) return pixel;
   if (CHANNELS == 4 && maps->flags & kUnpremultiply) pixel = scaled_by_alpha(pixel, false);
   if (maps->flags & kFirstTable) pixel = looked_up(pixel, plan + maps->first_table, maps->channels == 1);
@@ -216,8 +216,7 @@ INLINE struct Box box_for(struct Box wanted, global const struct Pass* pass, int
   return box;
 }
 
-INLINE void store_pixel(global const struct Pass* restrict pass, global uchar* restrict result, size_t number,
-                        uint pixel) {
+INLINE void store_pixel(global const struct Pass* pass, global uchar* result, size_t number, uint pixel) {
   const int channels = pass->result_channels;
   if (pass->form == kLevels && channels == 4) {
     ((global uint*)result)[number] = pixel;
@@ -234,8 +233,8 @@ INLINE void store_pixel(global const struct Pass* restrict pass, global uchar* r
 }
 
 /// Walks along the result's rows, which after a quarter turn are the tile's columns.
-INLINE void store_box(global const struct Pass* restrict pass, global const int* restrict plan, const Tile* tile,
-                      struct Box box, global uchar* restrict result) {
+INLINE void store_box(global const struct Pass* pass, global const int* plan, const Tile* tile, struct Box box,
+                      global uchar* result) {
   const struct Addressing addressing = pass->output;
   const struct Maps maps = pass->on_store;
   const bool turned = pass->transposes;
@@ -252,7 +251,7 @@ INLINE void store_box(global const struct Pass* restrict pass, global const int*
 /// Dimension 0 counts tiles in reading order, and dimension 1 images. The pitches are in bytes, and multiples of four.
 kernel void pixel_pass(global const int* restrict plan, int pass_offset, global const uchar* restrict input,
                        ulong input_pitch, global uchar* restrict output, ulong output_pitch, local uint* tiles) {
-  global const struct Pass* const restrict pass = (global const struct Pass*)(plan + pass_offset);
+  global const struct Pass* const pass = (global const struct Pass*)(plan + pass_offset);
   const int columns = (pass->area.width + pass->tile_width - 1) / pass->tile_width;
   const int group = get_group_id(0);
   const struct Box whole = {pass->area.x + group % columns * pass->tile_width,

@@ -28,9 +28,13 @@ const cl::Buffer& Conveyor::reserve(GrowingBuffer& buffer, std::size_t size) {
 Bytes Conveyor::stage(std::size_t size) {
   if (staged_ > kMostStaged) finish();
   if (auto bytes = pinned_.take(size)) return *bytes;
+  // Room for all that is on its way too, so that the next chunk like this one need not wait here.
+  const std::size_t all = staged_ + size;
   finish();  // pinning waits for the queue, and a driver's own wait may spin
-  if (auto bytes = pinned_.take(size)) return *bytes;
-  once([&] { pinned_.grow(size); });
+  if (all > unit_.largest_buffer()) {
+    if (auto bytes = pinned_.take(size)) return *bytes;
+  }
+  once([&] { pinned_.grow(all > unit_.largest_buffer() ? size : all); });
   return *pinned_.take(size);
 }
 
