@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/opencl/inventory.hpp"
+#include "backends/opencl/kernel/kernel_ability.hpp"
 #include "backends/opencl/pixel/pixel_ability.hpp"
 
 namespace triroute::opencl {
@@ -17,6 +18,7 @@ struct Ability {
 
 constexpr Ability kAbilities[] = {
     {Kind::pixel, pixel_entries, pixel_support},
+    {Kind::kernel, kernel_entries, kernel_support},
 };
 
 constexpr std::string_view kOtherKind = "this kind of job does not run on OpenCL";

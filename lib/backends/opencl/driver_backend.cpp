@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include "backends/opencl/ability.hpp"
+#include "backends/opencl/kernel/user_kernels.hpp"
 #include "backends/opencl/opencl_worker.hpp"
 #include "backends/opencl/pixel/pixel_program.hpp"
 #include "backends/opencl/query.hpp"
@@ -20,10 +21,16 @@ class DriverBackend final : public WithAbility<Backend> {
 
   const Description& describe() const override { return description_; }
 
+  std::vector<std::string> vet(const Work& work, Precision /*precision*/) const override {
+    return work.kind() == Kind::kernel ? user_kernels_.vet(units(), work) : std::vector<std::string>();
+  }
+
   Prepared prepare(const Work& work, const ProgramOptions& options) override {
     switch (work.kind()) {
       case Kind::pixel:
         return {make_pixel_program(units(), std::get<PixelWork>(work.action), options)};
+      case Kind::kernel:
+        return {user_kernels_.prepare(units(), work, options)};
       default:
         throw Error("{} jobs do not run on OpenCL", name_of(work.kind()));
     }
@@ -36,7 +43,7 @@ class DriverBackend final : public WithAbility<Backend> {
 
  private:
   /// A context takes time and memory on its device, so only the device that this worker serves gets any.
-  std::vector<Unit> units() {
+  std::vector<Unit> units() const {
     const std::lock_guard lock(mutex_);
     if (units_.empty()) {
       units_ = on_device(description_.device.name, [&] { return std::vector<Unit>(handles_.begin(), handles_.end()); });
@@ -46,8 +53,9 @@ class DriverBackend final : public WithAbility<Backend> {
 
   Description description_;
   std::vector<cl::Device> handles_;
-  std::mutex mutex_;
-  std::vector<Unit> units_;
+  mutable std::mutex mutex_;
+  mutable std::vector<Unit> units_;
+  mutable UserKernels user_kernels_;
 };
 
 Discovery load_drivers() {
