@@ -96,6 +96,24 @@ std::optional<Roofline> Profile::roofline(std::uint64_t key) const {
   return roofline;
 }
 
+// The mean, so that the two figures stay those of the same runs.
+std::optional<Draw> Profile::draw(std::uint64_t key) const {
+  const auto found = records_.find(key);
+  if (found == records_.end()) return std::nullopt;
+  const Record& record = found->second;
+  const int runs = static_cast<int>(std::clamp<std::int64_t>(record.runs, 1, kRunsKept));
+  Draw mean;
+  for (int run = 0; run < runs; ++run) {
+    mean.watts += record.times[run] / runs;
+    mean.presence += record.setups[run] / runs;
+  }
+  return mean;
+}
+
+void Profile::learn(std::uint64_t key, const Draw& draw, double seconds_seen) {
+  learnt_.push_back({.key = key, .runs = 1, .items = seconds_seen, .times = {draw.watts}, .setups = {draw.presence}});
+}
+
 void Profile::learn(std::uint64_t key, const Samples& samples, bool whole) {
   const Cost cost = samples.estimate();
   if (!cost.known() || cost.time <= 0) return;

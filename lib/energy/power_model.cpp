@@ -41,13 +41,19 @@ std::vector<DevicePower> simulated_power(std::span<const Device> devices, const 
   std::vector<DevicePower> powers;
   for (std::size_t i = 0; i < devices.size(); ++i) {
     DevicePower& power = powers.emplace_back(coverage(devices[i], devices, targets));
-    power.basis = EnergyBasis::simulated;
+    const bool known = machine.devices[i].energy_known;
+    power.basis = known ? EnergyBasis::simulated : EnergyBasis::unavailable;
+    power.may_be_modelled = false;
+    power.problem = known ? "it is simulated" : "the machine file has no energy for it";
+    if (!known) power.fix = "record it again with --power, or state energies in the machine file";
     power.idle = machine.devices[i].idle_power;
   }
   return powers;
 }
 
-bool needs_energy(const Targets& targets) { return targets.energy || targets.objective == Objective::energy; }
+bool needs_energy(const Targets& targets) {
+  return targets.energy || targets.per_item_energy || targets.objective == Objective::energy;
+}
 
 std::string power_block(std::span<const Device> devices, std::span<const DevicePower> power) {
   constexpr auto kExamples = keywords(R"({"idle": "10 W", "active": "45 W"})", R"({"idle": "25 W", "active": "250 W"})",
@@ -62,37 +68,66 @@ std::string power_block(std::span<const Device> devices, std::span<const DeviceP
       join(entries));
 }
 
+std::string energy_bar(int device, std::span<const Device> devices, std::span<const DevicePower> power,
+                       const Targets& targets) {
+  const DevicePower& own = power[device];
+  if (!needs_energy(targets) || !own.counted || own.basis == EnergyBasis::measured) return {};
+  const std::string& id = devices[device].id;
+  const std::string remedy = own.fix.empty() ? "" : fmt::format(" (the fix: {})", own.fix);
+  if (targets.measured_energy) {
+    return fmt::format(R"("energy_basis" is "measured", but {} is not: {}{}; without that key, "power" can model it)",
+                       id, own.problem, remedy);
+  }
+  if (own.basis != EnergyBasis::unavailable) return {};
+  if (!own.may_be_modelled) return fmt::format("the energy of {} is not known: {}{}", id, own.problem, remedy);
+  return fmt::format("the energy of {} is not known: it has no stated power, and is not measured: {}{};\n  {}", id,
+                     own.problem, remedy, power_block(devices, power));
+}
+
 std::string energy_obstacle(std::span<const Device> devices, std::span<const DevicePower> power,
                             const Targets& targets) {
   if (!needs_energy(targets)) return {};
-  if (targets.measured_energy) {
-    return R"("energy_basis" is "measured", but no meter is read here; set it to "modelled" to use "power" instead)";
-  }
   if (std::ranges::none_of(power, &DevicePower::counted)) {
     return R"(energy cannot be checked: "energy_devices" names no device of this machine)";
   }
-  for (std::size_t i = 0; i < devices.size(); ++i) {
-    if (!power[i].always_on || !power[i].counted || power[i].basis != EnergyBasis::unavailable) continue;
-    return fmt::format("energy cannot be checked: {} has no meter and no stated power; {}", devices[i].id,
-                       power_block(devices, power));
+  std::string first_bar;
+  bool any_usable = false;
+  for (int device = 0; device < std::ssize(devices); ++device) {
+    const std::string bar = energy_bar(device, devices, power, targets);
+    if (!bar.empty() && power[device].always_on) return "energy cannot be checked: " + bar;
+    any_usable = any_usable || (power[device].counted && bar.empty());
+    if (first_bar.empty()) first_bar = bar;
   }
-  return {};
+  return any_usable ? "" : "energy cannot be checked: " + first_bar;
 }
 
 EnergyAccount account_energy(std::span<const DevicePower> power, std::span<const std::optional<double>> above_idle,
                              double time) {
-  EnergyAccount account{.basis = power.front().basis, .total = 0};
+  EnergyAccount account;
   for (int device = 0; device < std::ssize(power); ++device) {
     if (!power[device].counted || !(power[device].always_on || above_idle[device])) continue;
     DeviceEnergy& entry = account.devices.emplace_back(DeviceEnergy{device, power[device].basis});
     double work = above_idle[device].value_or(0);
     if (power[device].most) work = std::min(work, *power[device].most * time);
     if (entry.basis != EnergyBasis::unavailable) entry.value = power[device].idle * time + work;
-    account.total = account.total && entry.value ? std::optional(*account.total + *entry.value) : std::nullopt;
-    account.basis = account.total ? entry.basis : EnergyBasis::unavailable;
+  }
+  add_up(account, power);
+  return account;
+}
+
+void add_up(EnergyAccount& account, std::span<const DevicePower> power) {
+  // Where `energy_devices` names only devices that got no work, the total is an empty sum on their basis.
+  const auto counted = std::ranges::find_if(power, &DevicePower::counted);
+  account.basis = !account.devices.empty() ? account.devices.front().basis
+                  : counted != power.end() ? counted->basis
+                                           : EnergyBasis::unavailable;
+  account.total = account.uncertainty = 0;
+  for (const DeviceEnergy& entry : account.devices) {
+    account.basis = combined(account.basis, entry.basis);
+    *account.total += entry.value.value_or(0);
+    account.uncertainty += entry.uncertainty;
   }
   if (account.basis == EnergyBasis::unavailable) account.total.reset();
-  return account;
 }
 
 }  // namespace triroute

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "energy/metering.hpp"
+
 namespace triroute {
 namespace {
 
@@ -58,6 +60,11 @@ std::vector<int> usable_candidates(const Batch& batch, int job, std::span<const 
   } else {
     std::erase_if(usable, out);
   }
+  // An accelerator whose energy is not known wins no work that could go elsewhere.
+  const auto in_doubt = [&](int candidate) {
+    return accelerator_of(all[candidate]) != 0 && looks_free(batch, candidate, costs[candidate]);
+  };
+  if (!std::ranges::all_of(usable, in_doubt)) std::erase_if(usable, in_doubt);
   const int first = usable.front();
   const bool any_known = std::ranges::any_of(usable, [&](int candidate) { return costs[candidate].known(); });
   std::erase_if(usable, [&](int candidate) {
@@ -91,6 +98,16 @@ plan::Option option_for(const exec::Layout::Candidate& candidate, const Cost& co
 }
 
 }  // namespace
+
+bool energy_counts(const Batch& batch, int candidate) {
+  const std::vector<DevicePower>& power = batch.platform->power;
+  return power.front().counted || power[accelerator_of(batch.routing.candidates[candidate])].counted;
+}
+
+bool looks_free(const Batch& batch, int candidate, const Cost& cost) {
+  const Metering* metering = batch.platform->metering;
+  return metering != nullptr && metering->at_stake() && !cost.energy_known() && energy_counts(batch, candidate);
+}
 
 exec::Layout lay_out(const Batch& batch) {
   constexpr double kStreamBytesPerCore = 1 << 20;
@@ -153,8 +170,10 @@ CostTable tabulate(const Batch& batch, const exec::Layout& layout, std::span<con
   // One core is busy while the run starts and while it joins.
   if (platform.power.front().counted)
     problem.fixed_energy = (problem.start + problem.join) * platform.power.front().per_slot;
-  for (const exec::Layout::Device& device : layout.devices)
-    problem.devices.push_back({device.slots, device.idle_power, device.always_on});
+  for (std::size_t device = 0; device < layout.devices.size(); ++device) {
+    const DevicePower& power = platform.power[device];
+    problem.devices.push_back({layout.devices[device].slots, power.counted ? power.idle : 0, power.always_on});
+  }
   for (int index = 0; index < std::ssize(layout.jobs); ++index) {
     const exec::Layout::Job& shape = layout.jobs[index];
     plan::Job& job = problem.jobs.emplace_back(
@@ -163,6 +182,12 @@ CostTable tabulate(const Batch& batch, const exec::Layout& layout, std::span<con
     job.needs.erase(std::ranges::unique(job.needs, {}, &plan::Edge::from).begin(), job.needs.end());
     for (const int candidate : table.candidates.emplace_back(usable_candidates(batch, index, costs, dropped))) {
       job.options.push_back(option_for(layout.candidates[candidate], costs[candidate], platform.power));
+    }
+    // Where there is a choice that energy cannot decide yet, time has to.
+    const auto in_doubt = [&](int candidate) { return looks_free(batch, candidate, costs[candidate]); };
+    if (job.options.size() > 1 && std::ranges::any_of(table.candidates.back(), in_doubt)) {
+      problem.energy_budget.reset();
+      problem.objective = Objective::time;
     }
   }
   return table;

@@ -20,6 +20,13 @@ struct CostTable {
 CostTable tabulate(const Batch& batch, const exec::Layout& layout, std::span<const Cost> costs,
                    const std::vector<bool>& dropped, double start);
 
+/// Whether the total covers any device that a candidate draws on.
+bool energy_counts(const Batch& batch, int candidate);
+
+/// Whether something rests on energy, and a candidate would seem to take less than it does because part of its is
+/// unknown.
+bool looks_free(const Batch& batch, int candidate, const Cost& cost);
+
 /// The second device that a candidate draws power on, or -1.
 inline int companion_of(const exec::Layout::Candidate& candidate) {
   return std::max(candidate.holds, candidate.feeder);

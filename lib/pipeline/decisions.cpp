@@ -104,7 +104,7 @@ class Reasoner {
     const Work& work = batch_.jobs[job].work;
     way.items = shares_[index].items;
     way.cost = outlook_.costs[index];
-    way.energy_known = energy_known(batch_, candidate);
+    way.energy_known = way.cost.energy_known();
     const std::vector<int>& options = outlook_.table.candidates[job];
     const auto option = std::ranges::find(options, index);
     if (option != options.end() && way.cost.known() && outlook_.costs_known)
@@ -125,6 +125,8 @@ class Reasoner {
       way.reason = "it failed, or did not keep the tolerance";
     } else if (!candidate.allowed) {
       way.reason = "it is only a fallback";
+    } else if (std::string doubt = energy_doubt(index); !doubt.empty()) {
+      way.reason = std::move(doubt);
     } else if (!way.cost.known()) {
       way.reason = batch_.platform->simulated ? "its cost for this work is not known"
                                               : "it has not been timed: the job is too short to repay its start-up";
@@ -133,6 +135,19 @@ class Reasoner {
     } else {
       way.reason = rejection(alternatives_[job][option - options.begin()], way.cost, work.items);
     }
+  }
+
+  /// Why an accelerator was passed over for want of an energy figure; empty where it was not.
+  std::string energy_doubt(int candidate) const {
+    const Platform& platform = *batch_.platform;
+    const int device = accelerator_of(batch_.routing.candidates[candidate]);
+    if (device == 0 || !looks_free(batch_, candidate, outlook_.costs[candidate])) return {};
+    const std::string bar = energy_bar(device, platform.devices, platform.power, batch_.manifest.targets);
+    if (!bar.empty()) return bar;
+    const DevicePower& power = platform.power[device];
+    return "its energy is not known: " + (power.basis == EnergyBasis::unavailable
+                                              ? power.problem
+                                              : R"(it has no "power", and too little work for its meter to tell)");
   }
 
   std::string rejection(const plan::Point& run, const Cost& cost, std::int64_t items) const {
@@ -144,7 +159,7 @@ class Reasoner {
       text = fmt::format("uses {}, budget {}", energy(run.energy), energy(*report_.energy.limit));
     } else {
       text = fmt::format("finishes at {}, against {}", time(run.time), time(plan.time.value));
-      if (report_.energy.value)
+      if (report_.energy.value && cost.energy_known())
         text += fmt::format(", and uses {}, against {}", energy(run.energy), energy(plan.energy.value));
     }
     const double moving = cost.setup + cost.transfer * items;

@@ -19,6 +19,19 @@ PlanReport heading(const Batch& batch) {
           .warnings = batch.warnings};
 }
 
+EnergyBasis predicted_basis(const Batch& batch, const Cost& cost) {
+  if (batch.platform->simulated) return EnergyBasis::simulated;
+  return cost.energy_evidence == Evidence::estimate ? EnergyBasis::modelled : EnergyBasis::apportioned;
+}
+
+/// Whether the energy of the plan's routes is known, as far as the total covers them.
+bool energies_known(const Batch& batch, const Outlook& outlook) {
+  return std::ranges::all_of(outlook.plan.routes, [&](const plan::Route& route) {
+    const int candidate = outlook.table.candidate_of(route);
+    return outlook.costs[candidate].energy_known() || !energy_counts(batch, candidate);
+  });
+}
+
 /// A simulated route keeps its slot; a real device's lanes are one route.
 std::vector<RouteRow> planned_routes(const Batch& batch, const Outlook& outlook) {
   std::map<std::pair<int, int>, RouteRow> rows;
@@ -35,8 +48,10 @@ std::vector<RouteRow> planned_routes(const Batch& batch, const Outlook& outlook)
     row.finish = std::max(row.finish.value_or(0), route.finish);
     row.transfer = row.transfer.value_or(0) + cost.transfer * route.items +
                    (route.pays_setup && batch.platform->simulated ? cost.setup : 0);
-    if (energy_known(batch, batch.routing.candidates[candidate]))
-      row.energy = row.energy.value_or(0) + cost.energy * route.items + (route.pays_setup ? cost.setup_energy : 0);
+    if (!cost.energy_known()) continue;
+    row.energy = row.energy.value_or(0) + cost.energy * route.items + (route.pays_setup ? cost.setup_energy : 0);
+    row.energy_basis = predicted_basis(batch, cost);
+    row.energy_per_item = cost.energy;
   }
   std::vector<RouteRow> routes;
   routes.reserve(rows.size());
@@ -47,20 +62,26 @@ std::vector<RouteRow> planned_routes(const Batch& batch, const Outlook& outlook)
 void add_predictions(PlanReport& report, const Batch& batch, const Outlook& outlook) {
   std::vector<std::optional<double>> used(batch.platform->devices.size());
   std::string_view basis;
+  std::size_t modelled = 0;
   for (const plan::Route& route : outlook.plan.routes) {
     const int candidate = outlook.table.candidate_of(route);
     used[batch.routing.candidates[candidate].device] = 0;
     if (const int held = batch.routing.candidates[candidate].holds; held >= 0) used[held] = 0;
     const std::string_view its_basis = basis_of(outlook.costs[candidate].evidence);
     basis = basis.empty() || basis == its_basis ? its_basis : "mixed";
+    modelled += outlook.costs[candidate].energy_evidence == Evidence::estimate ? 1 : 0;
   }
   report.energy_basis = account_energy(batch.platform->power, used, 0).basis;
+  // Until a meter has seen a route, its power is the stated one, or that of other work on the device.
+  if (report.energy_basis == EnergyBasis::measured && modelled > 0)
+    report.energy_basis = modelled == outlook.plan.routes.size() ? EnergyBasis::modelled : EnergyBasis::mixed;
   report.time.lower_bound = outlook.plan.time.lower_bound;
   if (report.energy_basis != EnergyBasis::unavailable) report.energy.lower_bound = outlook.plan.energy.lower_bound;
   if (!outlook.costs_known) return;
   report.time_basis = basis;
   report.time.value = outlook.plan.time.value;
-  if (report.energy_basis != EnergyBasis::unavailable) report.energy.value = outlook.plan.energy.value;
+  if (report.energy_basis != EnergyBasis::unavailable && energies_known(batch, outlook))
+    report.energy.value = outlook.plan.energy.value;
 }
 
 void add_nearest_targets(PlanReport& report, const plan::NearestTargets& nearest) {
@@ -111,11 +132,6 @@ std::string miss_message(const PlanReport& report, const Outlook& outlook) {
 
 }  // namespace
 
-bool energy_known(const Batch& batch, const Candidate& candidate) {
-  const auto has_basis = [&](int device) { return batch.platform->power[device].basis != EnergyBasis::unavailable; };
-  return has_basis(candidate.device) && (candidate.holds < 0 || has_basis(candidate.holds));
-}
-
 std::optional<Roofline> roofline_for(const Batch& batch, const Candidate& candidate, Platform::Measure measure) {
   if (auto own = batch.platform->roofline(*candidate.backend, measure)) return own;
   for (Backend* backend : batch.platform->backends) {
@@ -151,6 +167,11 @@ PlanReport explain(const Batch& batch, const Outlook& outlook, Platform::Measure
   const bool rests_on_unknown =
       !outlook.costs_known && (batch.deadline || batch.energy_budget || batch.platform->simulated);
   report.verdict = rests_on_unknown ? PlanVerdict::unknown : PlanVerdict::fits;
+  if (!rests_on_unknown && batch.energy_budget && !report.energy.value) {
+    report.verdict = PlanVerdict::unknown;
+    report.errors.push_back(
+        {"the energy is not known until a meter has seen the work for long enough: run it once, or state \"power\""});
+  }
   for (const Decision& decision : report.decisions) {
     if (!decision.hint.empty() && rests_on_unknown)
       report.errors.push_back({fmt::format("job \"{}\": {}", decision.job, decision.hint), decision.job});

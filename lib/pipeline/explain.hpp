@@ -19,7 +19,4 @@ std::vector<FrontierPoint> trade_off(const Batch& batch, const Outlook& outlook,
 /// The roofline of a candidate's runtime, else of another on the same device.
 std::optional<Roofline> roofline_for(const Batch& batch, const Candidate& candidate, Platform::Measure measure);
 
-/// Whether the energy of every device that a candidate draws on has a basis.
-bool energy_known(const Batch& batch, const Candidate& candidate);
-
 }  // namespace triroute

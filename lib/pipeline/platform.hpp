@@ -12,6 +12,8 @@
 
 namespace triroute {
 
+class Metering;
+
 class Platform {
  public:
   virtual ~Platform() = default;
@@ -25,6 +27,7 @@ class Platform {
   std::vector<Device> devices;
   std::vector<DevicePower> power;
   std::vector<Notice> notices;
+  Metering* metering = nullptr;  ///< a real machine's, which keeps `power` up to date
 
   /// The best that is known, with `seen` where this run has timed the route.
   virtual Cost cost(const Candidate& candidate, const Job& job, const Samples& seen) const = 0;
@@ -43,6 +46,9 @@ class Platform {
   virtual exec::RunRecord execute(exec::Run run) = 0;
   /// The run's whole time, once its results are published.
   virtual double end_time(const exec::RunRecord& record) const = 0;
+  /// The energy of a run that took `time`, or that has not `ended` and has taken so long.
+  virtual Reckoning energy(const Routing& routing, const exec::RunRecord& record, std::span<const Cost> costs,
+                           double time, bool ended) = 0;
 
   /// Keeps what a run has timed for later ones.
   virtual void learn(std::span<const Job> jobs, const Routing& routing, const exec::RunRecord& record,
@@ -52,6 +58,8 @@ class Platform {
  protected:
   /// Applies the budgets and opens the host's back ends. Throws Invalid.
   explicit Platform(const Options& options);
+  /// Adds to `backends` and `devices`.
+  void offer(const std::vector<std::unique_ptr<Backend>>& owned);
 
   Device cpu_;
   std::vector<std::unique_ptr<Backend>> host_;

@@ -3,16 +3,25 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "energy/metering.hpp"
 #include "pipeline/batch.hpp"
 
 namespace triroute {
 namespace {
 
+void try_meters(Metering& metering, int devices) {
+  for (int device = 0; device < devices; ++device) metering.wake(device);
+  for (int device = 0; device < devices; ++device) metering.confirm(device);
+  metering.learn({});
+}
+
 ProbeReport describe(Platform& platform, bool measure) {
+  if (platform.metering != nullptr) try_meters(*platform.metering, static_cast<int>(platform.devices.size()));
   ProbeReport report{.simulated = platform.simulated};
   for (std::size_t index = 0; index < platform.devices.size(); ++index) {
     ProbeReport::Processor& processor =
-        report.processors.emplace_back(ProbeReport::Processor{platform.devices[index], platform.power[index].basis});
+        report.processors.emplace_back(ProbeReport::Processor{platform.devices[index], platform.power[index]});
+    if (platform.metering != nullptr) processor.meter = platform.metering->status(static_cast<int>(index));
     for (Backend* backend : platform.backends) {
       if (backend->describe().device.id != processor.device.id) continue;
       processor.runtimes.push_back(

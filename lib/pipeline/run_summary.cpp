@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "pipeline/energy_summary.hpp"
 #include "pipeline/explain.hpp"
 
 namespace triroute {
 namespace {
 
-RouteRow row_for(const Batch& batch, const exec::Layout& layout, const exec::RouteRecord& route) {
+RouteRow row_for(const Batch& batch, const exec::Layout& layout, const exec::RouteRecord& route,
+                 const RouteEnergy& energy, std::int64_t completed) {
   const Candidate& candidate = batch.routing.candidates[route.candidate];
   const Work& work = batch.jobs[candidate.job].work;
   RouteRow row{.name = batch.route_names[route.candidate],
@@ -22,12 +24,17 @@ RouteRow row_for(const Batch& batch, const exec::Layout& layout, const exec::Rou
                .divergent = route.tally.divergent,
                .fallbacks = route.fallbacks,
                .errors = route.tally.failed + route.tally.wrong};
-  if (energy_known(batch, candidate)) row.energy = route.energy;
+  row.energy_basis = energy.basis;
+  if (energy.basis != EnergyBasis::unavailable) {
+    // Only a simulated route has a row for each slot.
+    row.energy = batch.platform->simulated ? route.energy : energy.total;
+    if (energy.resolved && completed > 0) row.energy_per_item = energy.working / static_cast<double>(completed);
+  }
   if (!work.demand || route.busy <= 0) return row;
 
   const auto items = static_cast<double>(route.tally.completed);
-  const auto joules = convert({row.energy.value_or(0), batch.platform->units.energy}, "J");
-  if (joules > 0) row.operations_per_joule = work.demand->operations * items / *joules;
+  const auto joules = convert({row.energy_per_item.value_or(0), batch.platform->units.energy}, "J");
+  if (joules > 0) row.operations_per_joule = work.demand->operations / *joules;
   const auto roofline = roofline_for(batch, candidate, Platform::Measure::never);
   const auto times = roofline ? roofline_times(*roofline, work, candidate.precision) : std::nullopt;
   const double share_of_device =
@@ -83,24 +90,18 @@ void list_problems(RunReport& report, const Batch& batch, const Findings& findin
 }
 
 void summarise(RunReport& report, const Batch& batch, const Steering& steering, const exec::RunRecord& record) {
-  const Platform& platform = *batch.platform;
   const exec::Layout& layout = steering.layout();
   report.tally = record.total;
   report.setup_time = record.first_item_time;
 
-  std::vector<std::optional<double>> above_idle(platform.devices.size());
-  const auto charge = [&](int device, double energy) { above_idle[device] = above_idle[device].value_or(0) + energy; };
-  for (const auto& [key, route] : record.routes) {
-    report.routes.push_back(row_for(batch, layout, route));
-    const exec::Layout::Candidate& candidate = layout.candidates[route.candidate];
-    const double share = steering.outlook().costs[route.candidate].companion_share;
-    charge(candidate.device, route.energy * (1 - share));
-    if (companion_of(candidate) >= 0) charge(companion_of(candidate), route.energy * share);
-  }
-  // One core is busy while the run starts and while it joins.
-  if (platform.power.front().per_slot > 0)
-    charge(0, (steering.start() + *report.time - record.end) * platform.power.front().per_slot);
-  report.energy = account_energy(platform.power, above_idle, *report.time);
+  const Reckoning reckoning =
+      batch.platform->energy(batch.routing, record, steering.outlook().costs, *report.time, /*ended=*/true);
+  std::vector<std::int64_t> completed(batch.routing.candidates.size());
+  for (const auto& [key, route] : record.routes) completed[route.candidate] += route.tally.completed;
+  for (const auto& [key, route] : record.routes)
+    report.routes.push_back(
+        row_for(batch, layout, route, reckoning.routes[route.candidate], completed[route.candidate]));
+  report.energy = judged_energy(batch, reckoning, completed);
 
   for (const exec::Move& move : record.moves)
     report.moves.push_back(

@@ -34,13 +34,30 @@ Json roofline_json(const Roofline& roofline, bool simulated) {
   return object("link", number(roofline.link))("launch", number(roofline.launch))("balance", balances);
 }
 
-Json processor_json(const ProbeReport::Processor& processor, bool simulated) {
+Json meter_json(const ProbeReport::Processor& processor, const ProbeReport& report) {
+  const MeterStatus& status = processor.meter;
+  if (!status.meter) return {};
+  const int within = processor.power.within;
+  Object object;
+  object("name", text(status.meter->name))("scope", text(status.meter->scope))("period", number(status.meter->period));
+  object("resolution", number(status.resolution))("idle_power", number(status.idle));
+  return object("within", within >= 0 ? text(report.processors[within].device.id) : Json());
+}
+
+Json mode_json(std::optional<bool> mode) { return mode ? Json(*mode ? "enabled" : "disabled") : Json(); }
+
+Json processor_json(const ProbeReport::Processor& processor, const ProbeReport& report) {
+  const bool simulated = report.simulated;
   const Device& device = processor.device;
   Object object;
   object("id", text(device.id))("class", name_of(device.device_class))("name", text(device.name))("slots",
                                                                                                   device.slots);
   object("memory", device.memory > 0 ? Json(device.memory) : Json())("pci_address", text_or_null(device.pci_address));
-  object("energy_basis", name_of(processor.energy));
+  object("energy_basis", name_of(processor.power.basis))("meter", meter_json(processor, report));
+  Json problem;
+  if (!simulated && !processor.meter.meter)
+    problem = Object()("problem", text(processor.power.problem))("fix", text(processor.meter_fix()));
+  object("meter_problem", problem)("ecc", mode_json(processor.meter.ecc))("mig", mode_json(processor.meter.mig));
   return object("runtimes", list(processor.runtimes, [&](const ProbeReport::Runtime& runtime) -> Json {
                   const Description& description = runtime.description;
                   Object entry;
@@ -63,9 +80,8 @@ Json ability_json(const ProbeReport::Ability& ability) {
 std::string to_json(const ProbeReport& report) {
   Object root;
   root("format", 1)("simulated", report.simulated);
-  root("devices", list(report.processors, [&](const ProbeReport::Processor& processor) {
-         return processor_json(processor, report.simulated);
-       }));
+  root("devices", list(report.processors,
+                       [&](const ProbeReport::Processor& processor) { return processor_json(processor, report); }));
   root("jobs", list(report.subjects, [](const ProbeReport::Subject& subject) -> Json {
          return Object()("job", text(subject.name))("sha256", text_or_null(subject.model_sha256))(
              "support", list(subject.abilities, ability_json));

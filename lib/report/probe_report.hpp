@@ -18,8 +18,13 @@ struct ProbeReport {
 
   struct Processor {
     Device device;
-    EnergyBasis energy = EnergyBasis::unavailable;
+    DevicePower power;
+    MeterStatus meter;
     std::vector<Runtime> runtimes;
+
+    std::string meter_fix() const {
+      return power.fix.empty() ? R"(none for the meter; "power" or --power lets it be modelled)" : power.fix;
+    }
   };
 
   /// One job, or one model, on one runtime.

@@ -64,15 +64,31 @@ std::string roofline_text(const Roofline& roofline, bool simulated) {
   return out + '\n' + table.text();
 }
 
+std::string meter_text(const ProbeReport::Processor& processor, const ProbeReport& report) {
+  const MeterStatus& status = processor.meter;
+  if (report.simulated) return {};
+  if (!status.meter) {
+    return fmt::format("\n{0}no meter: {1}\n{0}fix: {2}", kDeep, printable(processor.power.problem),
+                       printable(processor.meter_fix()));
+  }
+  if (processor.power.within >= 0)
+    return fmt::format(", within the meter of {}", printable(report.processors[processor.power.within].device.id));
+  std::string out = fmt::format(" by {}, covering {}; updated every {}", status.meter->name,
+                                printable(status.meter->scope), format_quantity(status.meter->period, "s"));
+  if (status.resolution) out += fmt::format(", in counts of {:.3g} J", *status.resolution);
+  if (status.idle) out += fmt::format("; {:.3g} W at rest", *status.idle);
+  return out;
+}
+
 std::string processor_text(const ProbeReport::Processor& processor, const ProbeReport& report) {
   const Device& device = processor.device;
   std::string out = fmt::format("{}: {}, {}", printable(device.id), printable(device.name),
                                 counted(device.slots, device.device_class == DeviceClass::cpu ? "core" : "slot"));
   if (device.memory > 0) out += ", " + format_quantity(device.memory, "B");
-  out += fmt::format("\n  energy: {}{}\n", name_of(processor.energy),
-                     processor.energy == EnergyBasis::unavailable
-                         ? " (no meter is read; \"power\" or --power lets it be modelled)"
-                         : "");
+  for (const auto& [name, mode] : {std::pair("ECC", processor.meter.ecc), {"MIG", processor.meter.mig}}) {
+    if (mode) out += fmt::format(", {} {}", name, *mode ? "enabled" : "disabled");
+  }
+  out += fmt::format("\n  energy: {}{}\n", name_of(processor.power.basis), meter_text(processor, report));
   for (const ProbeReport::Runtime& runtime : processor.runtimes) {
     const Description& description = runtime.description;
     std::vector<std::string> precisions;

@@ -30,7 +30,9 @@ class TraceWriter {
   std::string write() {
     name_process(kRunProcess, "run");
     name_thread(kRunProcess, 0, "run");
-    const double end = in_.report.time.value_or(in_.record.end);
+    // Of repeated runs the report has the median, and the record is the last one's.
+    const auto& samples = in_.report.gate.samples;
+    const double end = samples.empty() ? in_.report.time.value_or(in_.record.end) : samples.back().time;
     if (in_.start > 0) span(kRunProcess, 0, R"("set-up")", Phase::setup, 0, in_.start, "");
     if (!in_.record.routes.empty()) span(kRunProcess, 0, R"("join")", Phase::join, in_.record.end, end, "");
     for (int device = 0; device < std::ssize(in_.report.devices); ++device) {
@@ -140,14 +142,15 @@ class TraceWriter {
     }
   }
 
-  /// Each span's energy is spread evenly over the steps that it covers.
-  void power_counters(double end) {
+  /// On a simulated machine, each span's energy is spread evenly over the steps that it covers.
+  std::vector<std::vector<double>> simulated_power(double end) const {
     const double step = end / kPowerSteps;
-    std::vector<std::vector<double>> drawn(in_.power.size(), std::vector<double>(kPowerSteps));
+    std::vector<std::vector<double>> drawn;
+    drawn.reserve(in_.power.size());
+    for (const DevicePower& power : in_.power) drawn.emplace_back(kPowerSteps, power.idle);
     for (const exec::TraceSpan& each : in_.record.spans) {
       if (each.energy == 0 || each.duration == 0) continue;
-      const auto* candidate = each.candidate >= 0 ? &in_.layout.candidates[each.candidate] : nullptr;
-      const int companion = candidate != nullptr ? std::max(candidate->holds, candidate->feeder) : -1;
+      const int companion = each.candidate >= 0 ? in_.layout.candidates[each.candidate].holds : -1;
       const double share = companion >= 0 ? in_.costs[each.candidate].companion_share : 0;
       for (int i = static_cast<int>(each.start / step); i < kPowerSteps && i * step < each.start + each.duration; ++i) {
         const double overlap = std::min((i + 1) * step, each.start + each.duration) - std::max(i * step, each.start);
@@ -156,10 +159,17 @@ class TraceWriter {
         if (companion >= 0) drawn[companion][i] += power * share;
       }
     }
+    return drawn;
+  }
+
+  void power_counters(double end) {
+    const auto simulated = in_.report.plan.simulated ? simulated_power(end) : std::vector<std::vector<double>>();
     for (const DeviceEnergy& entry : in_.report.energy.devices) {
+      const std::vector<double>& watts = simulated.empty() ? entry.watts : simulated[entry.device];
+      const double step = end / static_cast<double>(std::max<std::size_t>(watts.size(), 1));
       std::string last;
-      for (int i = 0; i < kPowerSteps && entry.value; ++i) {
-        std::string value = fmt::format("{:.3g}", in_.power[entry.device].idle + drawn[entry.device][i]);
+      for (int i = 0; i < std::ssize(watts) && entry.value; ++i) {
+        std::string value = fmt::format("{:.3g}", watts[i]);
         if (value == last) continue;
         event(R"("ph":"C","pid":{},"tid":0,"name":"power","ts":{},"args":{{"{}":{}}})", entry.device + 1, at(i * step),
               name_of(entry.basis), value);

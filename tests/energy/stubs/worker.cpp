@@ -1,0 +1,3 @@
+#include "energy/meters/nvml.hpp"
+
+int main() { return triroute::serve_nvml_worker(); }
