@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace triroute {
 
@@ -14,11 +15,11 @@ Bound RooflineTimes::bound(std::int64_t items) const {
 
 std::optional<RooflineTimes> roofline_times(const Roofline& roofline, const Work& work, Precision precision) {
   const auto peak = roofline.peak.find(precision);
-  if (!work.demand || peak == roofline.peak.end()) return std::nullopt;
+  if (!work.demand || std::isnan(work.demand->memory_bytes) || peak == roofline.peak.end()) return std::nullopt;
   const Demand& demand = *work.demand;
   // Demands are counted in the data's own type, and narrower values take less room.
   const double narrowing = static_cast<double>(element_size(precision)) / element_size(work.precision);
-  RooflineTimes times{.compute = demand.operations / peak->second,
+  RooflineTimes times{.compute = std::isnan(demand.operations) ? 0 : demand.operations / peak->second,
                       .memory = demand.memory_bytes * narrowing / roofline.bandwidth,
                       .launch = roofline.launch * demand.launches};
   if (roofline.link) {

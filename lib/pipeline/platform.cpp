@@ -18,6 +18,11 @@ class SimulatedPlatform final : public Platform {
       : Platform(options), machine_(read_machine(*options.machine, manifest)) {
     simulated = true;
     units = machine_.units;
+    if (manifest != nullptr && has_kernel_job(*manifest)) {
+      for (auto& backend : driver_backends({own_executable(), cpu_, cores}).backends) {
+        if (is_kernel_reference(*backend)) references.push_back(host_.emplace_back(std::move(backend)).get());
+      }
+    }
     others_ = make_sim_backends(machine_, references);
     offer(others_);
     power = simulated_power(devices, machine_, manifest != nullptr ? manifest->targets : Targets());

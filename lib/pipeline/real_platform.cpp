@@ -16,8 +16,6 @@ namespace {
 
 bool could_use_drivers(const Job& job) { return job.command() == nullptr || job.command()->uses; }
 
-std::string own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
-
 /// Tells the meters when each route is at work.
 class MeteredPerformer final : public exec::Performer {
  public:
@@ -64,6 +62,9 @@ class RealPlatform final : public Platform {
       Discovery found = driver_backends({own_executable(), cpu_, cores, refresh, manifest.jobs});
       others_ = std::move(found.backends);
       notices = std::move(found.notices);
+    }
+    for (const auto& backend : others_) {
+      if (is_kernel_reference(*backend) && has_kernel_job(manifest)) references.push_back(backend.get());
     }
     offer(host_);
     offer(others_);
@@ -152,6 +153,16 @@ class RealPlatform final : public Platform {
 };
 
 }  // namespace
+
+std::string own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+bool has_kernel_job(const Manifest& manifest) {
+  return std::ranges::any_of(manifest.jobs, [](const Job& job) { return job.work.kind() == Kind::kernel; });
+}
+
+bool is_kernel_reference(const Backend& backend) {
+  return backend.describe().device.device_class == DeviceClass::cpu && backend.describe().runtime == "opencl";
+}
 
 std::unique_ptr<Platform> open_real_platform(const Options& options, const Manifest& manifest, bool refresh) {
   return std::make_unique<RealPlatform>(options, manifest, refresh);

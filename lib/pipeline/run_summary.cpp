@@ -34,7 +34,7 @@ RouteRow row_for(const Batch& batch, const exec::Layout& layout, const exec::Rou
 
   const auto items = static_cast<double>(route.tally.completed);
   const auto joules = convert({row.energy_per_item.value_or(0), batch.platform->units.energy}, "J");
-  if (joules > 0) row.operations_per_joule = work.demand->operations / *joules;
+  if (joules > 0 && work.demand->operations >= 0) row.operations_per_joule = work.demand->operations / *joules;
   const auto roofline = roofline_for(batch, candidate, Platform::Measure::never);
   const auto times = roofline ? roofline_times(*roofline, work, candidate.precision) : std::nullopt;
   const double share_of_device =
@@ -44,7 +44,7 @@ RouteRow row_for(const Batch& batch, const exec::Layout& layout, const exec::Rou
   if (times) row.roofline_share = std::max(times->compute, times->memory) * items / *seconds;
   // Narrower values take less room.
   const double bytes = work.demand->memory_bytes * element_size(candidate.precision) / element_size(work.precision);
-  if (work.demand->operations <= 0 || bytes <= 0) return row;
+  if (!(work.demand->operations > 0 && bytes > 0)) return row;  // NaN where a kernel job does not state them
   row.roofline = {.intensity = work.demand->operations / bytes, .rate = work.demand->operations * items / *seconds};
   if (!times) return row;
   row.roofline->peak = roofline->peak.at(candidate.precision);
