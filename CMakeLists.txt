@@ -36,7 +36,10 @@ if(TRIROUTE_TESTS)
   add_subdirectory(tests)
 endif()
 
-# A peer for scripts/bench.
+# Peers for scripts/bench.
 find_package(dnnl CONFIG REQUIRED)
 add_executable(bare_matmul EXCLUDE_FROM_ALL tests/peers/bare_matmul.cpp)
 target_link_libraries(bare_matmul PRIVATE triroute_backends_onednn DNNL::dnnl)
+find_package(OpenCL REQUIRED)
+add_executable(bare_opencl EXCLUDE_FROM_ALL tests/peers/bare_opencl.cpp)
+target_link_libraries(bare_opencl PRIVATE OpenCL::OpenCL)

@@ -33,7 +33,8 @@ void Runner::ChunkRun::run() {
   delivery_.hand_on(task_.spill, [&] { return timeline_.elapsed(); });
   delivery_.count(outcome_);
   results_.clear();
-  timeline_.close(Phase::write);
+  const double writing = timeline_.close(Phase::write);
+  if (job_.output && job_.joins_into(*job_.output)) outcome_.joining = writing;
   // On a virtual clock the host's steps take no time, and a command has nothing to read.
   constexpr double kNegligible = 0.02;
   const double least = kNegligible * (outcome_.finish - outcome_.start);

@@ -26,6 +26,7 @@ class Session {
   }
 
   Executor& executor() { return executor_; }
+  void add_serial_time(double seconds) { recorder_.record().serial_time += seconds; }
 
   void finished(const Task& task, Outcome outcome) {
     notice_interrupt();
@@ -129,11 +130,13 @@ class ThreadedLoop {
       lock.unlock();
       Outcome outcome = performer_.perform(task, clock_);
       lock.lock();
+      const double locked = clock_();
       ++idle_;
       session_.finished(task, std::move(outcome));
       stepping_thread_is_free_ = true;
       step();
       stepping_thread_is_free_ = false;
+      session_.add_serial_time(clock_() - locked);
     }
   }
 

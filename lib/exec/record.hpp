@@ -71,6 +71,7 @@ struct RunRecord {
   bool command_started = false;
   std::optional<double> first_item_time;
   double end = 0;
+  double serial_time = 0;  ///< in the executor, and in writing joined files
   std::optional<std::string> stop_cause;
   bool failed_fast = false;  ///< it was stopped by `--fail-fast`, not by a fault of its own
 };

@@ -84,6 +84,7 @@ struct Outcome {
   std::vector<Span> spans;  ///< on the run's clock
   double one_off = 0;       ///< of its time, what later chunks will not repeat
   double checking = 0;      ///< of the rest, what went to checking every item
+  double joining = 0;       ///< what went to a joined file, which takes one writer at a time
   double energy = 0;
   double input_bytes = 0;
   double result_bytes = 0;

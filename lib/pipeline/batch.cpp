@@ -1,6 +1,7 @@
 #include "pipeline/batch.hpp"
 
 #include "core/hash.hpp"
+#include "energy/metering.hpp"
 
 namespace triroute {
 namespace {
@@ -8,10 +9,8 @@ namespace {
 /// With energy at stake, a device whose energy nobody knows would look free.
 std::vector<std::string> barred_devices(const Platform& platform, const Targets& targets) {
   std::vector<std::string> bars(platform.devices.size());
-  for (std::size_t device = 0; device < bars.size() && needs_energy(targets); ++device) {
-    const DevicePower& power = platform.power[device];
-    if (power.always_on || !power.counted || power.basis != EnergyBasis::unavailable) continue;
-    bars[device] = "its energy is not known; " + power_block(platform.devices, platform.power);
+  for (int device = 0; device < std::ssize(bars); ++device) {
+    if (!platform.power[device].always_on) bars[device] = energy_bar(device, platform.devices, platform.power, targets);
   }
   return bars;
 }
@@ -35,13 +34,14 @@ Batch::Batch(Manifest read, const Options& options, PathGuard guard, bool refres
   for (const auto& path : {std::optional(options.manifest), options.machine, options.overrides.power_file}) {
     if (path) files.guard()(*path);
   }
+  // Opening a large model takes energy too, so the meter starts first.
+  platform = open_platform(options, &manifest, refresh_drivers);
   try {
     open_jobs(manifest, files, warnings);
   } catch (const Refusal& refusal) {
     refusals.push_back({refusal.what()});
   }
 
-  platform = open_platform(options, &manifest, refresh_drivers);
   const Targets& targets = manifest.targets;
   if (targets.deadline) deadline = in_unit(*targets.deadline, platform->units.time);
   if (targets.energy) energy_budget = in_unit(*targets.energy, platform->units.energy);
@@ -57,8 +57,10 @@ Batch::Batch(Manifest read, const Options& options, PathGuard guard, bool refres
   }
   if (!refusals.empty()) return;
 
-  routing = find_candidates(
-      {jobs, platform->backends, platform->references, platform->cores, barred_devices(*platform, targets)});
+  do {
+    routing = find_candidates(
+        {jobs, platform->backends, platform->references, platform->cores, barred_devices(*platform, targets)});
+  } while (platform->metering != nullptr && platform->metering->confirm_for(routing));
   for (int candidate = 0; candidate < std::ssize(routing.candidates); ++candidate)
     route_names.push_back(name_route(*this, candidate));
   for (const auto& [job, reason] : routing.refusals) refusals.push_back({reason, jobs[job].id()});

@@ -4,6 +4,7 @@
 #include "exec/runner.hpp"
 #include "io/console.hpp"
 #include "io/interrupt.hpp"
+#include "pipeline/energy_summary.hpp"
 #include "pipeline/redo.hpp"
 #include "report/terminal.hpp"
 
@@ -34,15 +35,17 @@ exec::RunRecord run_schedule(const Batch& batch, Steering& steering, exec::Runne
 /// Shows progress, notes what has been spent, and says when a target is already missed.
 Watch watch_for(const Batch& batch, const Steering& steering, Attempt& attempt) {
   constexpr double kLookSeconds = 0.1;
-  return [&, looked = steady_seconds(), total = batch.total_items()](const exec::RunRecord& record,
-                                                                     double now) mutable -> std::optional<std::string> {
+  constexpr double kShareOfTime = 0.005;
+  return [&, next_look = steady_seconds() + kLookSeconds, total = batch.total_items()](
+             const exec::RunRecord& record, double now) mutable -> std::optional<std::string> {
     if (batch.fail_fast && !plan::keeps(attempt.earlier_time() + now, batch.deadline))
       return "--fail-fast stopped the run at its deadline";
-    if (steady_seconds() - looked < kLookSeconds) return std::nullopt;
-    looked = steady_seconds();
+    if (steady_seconds() < next_look) return std::nullopt;
+    const double began = steady_seconds();
     print_progress(progress_line(record.total.settled(), total, now, batch.platform->units.time));
-    (void)steering;
-    const Attempt::Spent spent = attempt.spend(now, {});
+    const Attempt::Spent spent = attempt.spend(now, energy_so_far(batch, steering, record, now));
+    // With very many routes, looking takes long enough to be worth doing less often.
+    next_look = began + std::max(kLookSeconds, (steady_seconds() - began) / kShareOfTime);
     if (batch.fail_fast && spent.basis != EnergyBasis::unavailable && !plan::keeps(spent.energy, batch.energy_budget))
       return "--fail-fast stopped the run at its energy budget";
     return std::nullopt;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/clock.hpp"
+#include "pipeline/energy_steering.hpp"
 
 namespace triroute {
 namespace {
@@ -75,6 +76,7 @@ void Steering::start_again(std::vector<bool> jobs, const exec::RunRecord& seen) 
 
 void Steering::replan(const exec::RunRecord& seen) {
   const double began = steady_seconds();
+  read_meters(batch_);
   outlook_.costs.clear();
   for (const Candidate& candidate : batch_.routing.candidates) {
     outlook_.costs.push_back(
@@ -98,7 +100,9 @@ void Steering::replan(const exec::RunRecord& seen) {
 }
 
 std::optional<exec::Schedule> Steering::decide(const exec::RunRecord& seen) {
-  replan(seen);
+  do {
+    replan(seen);
+  } while (plan_lacks_a_meter(batch_, outlook_));
   const bool may_refuse =
       purpose_ == Purpose::run && (batch_.deadline || batch_.energy_budget) && !seen.command_started;
   const bool misses = outlook_.plan.fit != plan::Fit::fits;
@@ -126,11 +130,13 @@ bool Steering::misses_on_fresh_costs(double allowance) const {
   bool any_fresh = false;
   for (Cost& cost : costs) {
     any_fresh = any_fresh || cost.evidence == Evidence::this_run;
-    if (cost.evidence != Evidence::this_run) cost = {.evidence = Evidence::estimate};
+    if (cost.evidence != Evidence::this_run)
+      cost = {.evidence = Evidence::estimate, .energy_evidence = Evidence::estimate};
   }
   if (!any_fresh) return false;
   plan::Problem problem = tabulate(batch_, full_layout_, costs, outlook_.dropped, start_).problem;
   problem.join = 0;
+  if (!may_refuse_on_energy(batch_, costs)) problem.energy_budget.reset();
   if (problem.deadline) *problem.deadline *= allowance;
   if (problem.energy_budget) *problem.energy_budget *= allowance;
   return plan::make_plan(problem, effort_).fit != plan::Fit::fits;
@@ -161,10 +167,12 @@ std::vector<exec::Schedule::Trial> Steering::wanted_trials(const exec::RunRecord
     for (const int candidate : batch_.routing.jobs[job].candidates) {
       if (!batch_.routing.candidates[candidate].allowed || seen.dropped[candidate]) continue;
       if (first < 0) first = candidate;
-      const bool measured = outlook_.costs[candidate].samples > 0;
+      const double for_energy = energy_trial(batch_, candidate);
+      const bool measured = outlook_.costs[candidate].samples > 0 && for_energy == 0;
       const bool wanted = now ? tried_[candidate] < seconds && (!measured || in_doubt) : !measured;
       if (!wanted || !worth_trying(candidate, first)) continue;
-      trials.push_back({candidate, seconds, now});
+      if (candidate != first && !energy_allows_trial(batch_, outlook_, candidate)) continue;
+      trials.push_back({candidate, std::max(seconds, for_energy), now});
       tried_[candidate] = seconds;
     }
   }
@@ -174,7 +182,7 @@ std::vector<exec::Schedule::Trial> Steering::wanted_trials(const exec::RunRecord
 exec::Schedule Steering::schedule(std::vector<exec::Schedule::Trial> trials) const {
   const plan::Problem& problem = outlook_.table.problem;
   exec::Schedule next{.trials = std::move(trials),
-                      .costs = outlook_.costs,
+                      .costs = costs_for_moves(batch_, outlook_),
                       .end = outlook_.plan.time.value,
                       .join = problem.join,
                       .fixed_energy = problem.fixed_energy,

@@ -56,6 +56,8 @@ class Triroute:
         self.out = folder / "out"
         self.env = {**os.environ, "XDG_CACHE_HOME": str(folder / ".cache"), "POCL_CACHE_DIR": str(driver_cache)}
         self.env.pop("GITHUB_STEP_SUMMARY", None)
+        # The machine's own meters would replace the modelled energy that tests expect.
+        self.env["TRIROUTE_SYSFS"] = str(folder / ".no-sysfs")
 
     def __call__(self, *args, env=None, stdin=None):
         done = subprocess.run(
