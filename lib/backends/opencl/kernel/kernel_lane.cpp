@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/clock.hpp"
 #include "core/quantity.hpp"
 
 namespace triroute::opencl {
@@ -32,6 +33,7 @@ class KernelLane final : public Lane, kernel::Performer {
         recipe_(job.recipe),
         conveyor_(job.program->unit()),
         launchers_(launchers_of(*job.program, recipe_)),
+        launched_(launchers_.size()),
         storages_(recipe_.arrays()),
         sizes_(recipe_.arrays(), SIZE_MAX) {
     if ((conveyor_.unit().device().getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0)
@@ -54,6 +56,7 @@ class KernelLane final : public Lane, kernel::Performer {
         }
       }
       conveyor_.end_chunk(result);
+      result.one_off_time += std::exchange(compiling_, 0);
       return result;
     });
   }
@@ -111,6 +114,7 @@ class KernelLane final : public Lane, kernel::Performer {
     const std::size_t before = std::exchange(sizes_[storage], size);
     if (before == size) return;
     if (before != SIZE_MAX) conveyor_.finish();  // so that the old memory is free before the new is taken
+    launched_.assign(launched_.size(), false);
     storages_[storage] = cl::Buffer();
     storages_[storage] = {conveyor_.unit().context(), CL_MEM_READ_WRITE, std::max<std::size_t>(size, 1)};
   }
@@ -122,7 +126,23 @@ class KernelLane final : public Lane, kernel::Performer {
 
   void launch(int launch) override {
     launchers_[launch].settle(*walk_);
-    launchers_[launch].enqueue(*walk_, storages_, conveyor_);
+    if (launched_[launch]) {
+      launchers_[launch].enqueue(*walk_, storages_, conveyor_);
+    } else {
+      launch_first(launch);
+    }
+  }
+
+  /// A driver may compile again for a launch's sizes, and that time is not the item's.
+  void launch_first(int launch) {
+    conveyor_.finish();
+    conveyor_.once([] {});  // ends the span so far
+    const double start = steady_seconds();
+    const cl::Event event = launchers_[launch].enqueue(*walk_, storages_, conveyor_);
+    if (event() == nullptr) return;
+    conveyor_.finish();
+    compiling_ += std::max(0.0, steady_seconds() - start - seconds_between(event, event));
+    launched_[launch] = true;
   }
 
   void fill(int storage, std::span<const std::byte> element) override {
@@ -151,6 +171,8 @@ class KernelLane final : public Lane, kernel::Performer {
   const KernelRecipe& recipe_;
   Conveyor conveyor_;
   std::vector<Launcher> launchers_;
+  std::vector<bool> launched_;  ///< by launch: since an array last changed its size
+  double compiling_ = 0;
   std::vector<cl::Buffer> storages_;
   std::vector<std::size_t> sizes_;  ///< SIZE_MAX until a storage is first used
   std::vector<bool> changes_;       ///< by operand: whether the steps may write to it

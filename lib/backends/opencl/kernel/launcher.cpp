@@ -118,8 +118,8 @@ void Launcher::check_group(const kernel::Walk& walk) const {
   }
 }
 
-void Launcher::enqueue(const kernel::Walk& walk, std::span<const cl::Buffer> storages, Conveyor& conveyor) {
-  if (std::ranges::count(global_, 0) > 0) return;
+cl::Event Launcher::enqueue(const kernel::Walk& walk, std::span<const cl::Buffer> storages, Conveyor& conveyor) {
+  if (std::ranges::count(global_, 0) > 0) return {};
   for (std::size_t i = 0; i < bindings_.size(); ++i) bindings_[i].attach(walk, storages, kernel_, i);
   cl::Event event;
   const cl_int status =
@@ -127,6 +127,7 @@ void Launcher::enqueue(const kernel::Walk& walk, std::span<const cl::Buffer> sto
                              local_[0] > 0 ? local_.data() : nullptr, 0, nullptr, &event());
   if (status != CL_SUCCESS) throw cl::Error(status, "clEnqueueNDRangeKernel");
   conveyor.computes(event);
+  return event;
 }
 
 }  // namespace triroute::opencl

@@ -16,8 +16,8 @@ class Launcher {
 
   /// Works out the sizes and arguments at this step. Throws Error where the device cannot take them.
   void settle(const kernel::Walk& walk);
-  /// Launches what was settled.
-  void enqueue(const kernel::Walk& walk, std::span<const cl::Buffer> storages, Conveyor& conveyor);
+  /// Launches what was settled. No event, where the global size is 0.
+  cl::Event enqueue(const kernel::Walk& walk, std::span<const cl::Buffer> storages, Conveyor& conveyor);
 
   bool may_write(int array) const;
 
