@@ -40,7 +40,7 @@ class Opener {
       for (Operand& operand : job.operands) resolve_output(job, operand);
       check_job(job, jobs_, warnings_);
       find_shape(job, jobs_, manifest_.targets.max_failed > 0);
-      read_ranking_files(job);
+      if (job.work.kind() == Kind::infer) read_ranking_files(job);
       watch_expected(job);
     }
     check_outputs_are_distinct(jobs_);

@@ -129,9 +129,10 @@ class Expression::Parser {
     if (rest_.starts_with('{')) throw Error("{} is not among the \"vars\"", rest_.substr(0, rest_.find('}') + 1));
     if (rest_.empty() || (!is_name_character(rest_.front()) && rest_.front() != '.')) expected("a number or a name");
     if (std::isdigit(static_cast<unsigned char>(rest_.front())) != 0 || rest_.front() == '.') return number();
-    const auto* end =
-        std::ranges::find_if(rest_, [](char c) { return !is_name_character(c) && c != '.' && c != '[' && c != ']'; });
-    const std::string name(rest_.begin(), end);
+    const auto* end = std::ranges::find_if(rest_, [](char c) { return !is_name_character(c) && c != '.'; });
+    const bool is_indexed = end != rest_.end() && *end == '[';
+    const std::string name(
+        rest_.substr(0, is_indexed ? std::min(rest_.find(']'), rest_.size()) + 1 : end - rest_.begin()));
     rest_.remove_prefix(name.size());
     return take("(") ? call(name) : variable(name);
   }

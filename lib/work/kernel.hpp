@@ -24,7 +24,7 @@ struct Formula {
 struct Variable {
   enum class Source { index, counter, size, extent } source = Source::index;
   int array = 0;
-  int axis = 0;
+  int axis = 0;  ///< from the end where negative
 };
 
 struct Operand {

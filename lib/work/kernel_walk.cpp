@@ -93,11 +93,12 @@ void Walk::learn_shape(int array) {
     if (variable.source == Variable::Source::size) values_[slot] = element_count(shape);
     if (variable.source != Variable::Source::extent) continue;
     const std::string& name = recipe_.array_name(array);
-    if (variable.axis >= std::ssize(shape)) {
+    const std::int64_t axis = variable.axis + (variable.axis < 0 ? std::ssize(shape) : 0);
+    if (axis < 0 || axis >= std::ssize(shape)) {
       throw Error("steps: {0}.shape[{1}] is used, but \"{0}\" has the shape {2}", name, variable.axis,
                   to_string(shape));
     }
-    values_[slot] = shape[variable.axis];
+    values_[slot] = shape[axis];
   }
 }
 

@@ -140,7 +140,7 @@ def test_loops_swaps_fills_and_offsets(triroute):
 
 def test_expressions_see_vars_shapes_the_item_and_each_loop(triroute):
     inner = {"repeat": "stage + 1", "steps": [note("100 * index + 10 * stage + iteration")]}
-    steps = [{"repeat": 3, "as": "stage", "steps": [inner]}, note("log.size / {n} + twice")]
+    steps = [{"repeat": 3, "as": "stage", "steps": [inner]}, note("log.shape[-1] / {n} + twice")]
     run = triroute.run({"vars": {"n": 5, "twice": "2 * n"}, "jobs": [logging(*steps, inputs={"count": 2})]})
     assert logged(run, item=1) == [100, 110, 111, 120, 121, 122, 64 / 5 + 10]
 
@@ -227,6 +227,11 @@ def test_results_stream_in_from_other_jobs_and_out_to_them(triroute):
     assert np.array_equal(result(run, "3.npy"), 2 * X[3])
     with Image.open(run.results / "p.png") as image:
         assert np.array_equal(np.asarray(image), pixels[:, ::-1] // 2)
+
+
+def test_a_job_may_yield_nothing(triroute):
+    run = triroute.run([job(result=None, output=None, precision="auto")]).expect(0)
+    assert run.report["items"]["completed"] == 5
 
 
 def test_expect_and_verify(triroute):

@@ -1,6 +1,7 @@
 """The examples in manifests/kernels, against NumPy."""
 
 import math
+import shutil
 from fractions import Fraction
 
 import numpy as np
@@ -73,6 +74,37 @@ def test_double_double_loses_nothing_where_a_double_does(example):
     totals = example("double_double", n=20_000)[0]["totals"]
     assert [Fraction(high) + Fraction(low) for high, low in totals] == exact
     assert [Fraction(high) for high, _ in totals] != exact
+
+
+@pytest.mark.full
+@pytest.mark.unsanitized
+@pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("add", {"rows": 3, "columns": 5}),
+        ("heat", {"n": 9, "steps": 2}),
+        ("nbody", {"bodies": 11, "steps": 2, "group": 4}),
+        ("csr", {"n": 33, "vectors": 2}),
+        ("double_double", {"n": 50, "group": 4}),
+        ("divergence", {"groups": 1, "passes": 1}),
+        ("coalescing", {"n": 256, "passes": 1}),
+    ],
+)
+def test_oclgrind_finds_no_fault(triroute, root, name, settings):
+    log = triroute.folder / "oclgrind.log"
+    argv = [
+        "--data-races",
+        "--check-api",
+        "--log",
+        log,
+        triroute.binary,
+        "run",
+        root / f"manifests/kernels/{name}.json",
+    ]
+    triroute.binary = shutil.which("oclgrind")
+    triroute(*argv, *(f"--set={key}={value}" for key, value in settings.items())).expect(0)
+    assert log.read_text() == ""
 
 
 @pytest.mark.full
