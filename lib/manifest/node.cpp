@@ -121,7 +121,7 @@ double Node::number(double least, double most) const {
   if (number > most) {
     const bool whole = most == std::floor(most) && most < 1e15;
     fail("{} is too large; the limit is {}", number,
-         whole ? with_commas(static_cast<std::int64_t>(most)) : fmt::to_string(most));
+         whole ? with_commas(static_cast<std::int64_t>(most)) : fmt::format("{}", most));
   }
   return number;
 }
