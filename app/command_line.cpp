@@ -6,6 +6,8 @@
 
 #include "core/text.hpp"
 #include "pipeline/commands.hpp"
+#include "pipeline/repeat.hpp"
+#include "pipeline/replay.hpp"
 #include "pipeline/run.hpp"
 
 namespace triroute {
@@ -22,6 +24,11 @@ void add_text(CLI::App& app, const std::string& name, const std::string& type, s
 void add_repeated(CLI::App& app, const std::string& name, const std::string& type, std::vector<std::string>& values,
                   const std::string& help) {
   app.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+std::size_t keyword_of(const std::string& option, const std::string& word, std::span<const std::string_view> known) {
+  if (const auto position = find_keyword(known, word)) return *position;
+  throw CLI::ValidationError(option, fmt::format("unknown value \"{}\"; {}", word, suggest(word, known)));
 }
 
 void add_machine_options(CLI::App& app, Options& options) {
@@ -45,16 +52,37 @@ void add_planning_options(CLI::App& app, Options& options) {
   add_text(app, "--objective", "WORD", options.overrides.objective, "margin (default), time or energy");
   add_repeated(app, "--pin", "JOB=SELECTOR", options.overrides.pins, "Replace a job's devices; * is every job");
   const auto set_effort = [&options](const std::string& word) {
-    const auto effort = parse_keyword<plan::Effort>(word);
-    if (!effort)
-      throw CLI::ValidationError("--effort",
-                                 fmt::format("unknown value \"{}\"; {}", word, suggest(word, kKeywords<plan::Effort>)));
-    options.effort = *effort;
+    options.effort = static_cast<plan::Effort>(keyword_of("--effort", word, kKeywords<plan::Effort>));
   };
   app.add_option_function<std::string>("--effort", set_effort, "The planner's search: quick, normal (default) or best")
       ->type_name("WORD")
       ->take_last();
   add_machine_options(app, options);
+}
+
+void add_gate_options(CLI::App& app, GateOptions& gate) {
+  constexpr int kMostRuns = 1000;
+  app.add_option_function<int>(
+         "--repeat", [&gate](int runs) { gate.repeat = runs; },
+         "Run everything N times, and judge the median; implies --force")
+      ->type_name("N")
+      ->check(CLI::Range(1, kMostRuns).description(""))
+      ->take_last();
+  app.add_option("--warmup", gate.warmup, "Run everything N times first, untimed")
+      ->type_name("N")
+      ->check(CLI::Range(0, kMostRuns).description(""))
+      ->take_last();
+  add_text(app, "--baseline", "REPORT", gate.baseline, "Fail on a regression from this report.json");
+  add_text(app, "--max-regression", "PERCENT", gate.max_regression, "How much slower is too slow (default: 10%)");
+  const auto set_mismatch = [&gate](const std::string& word) {
+    gate.skip_mismatch = keyword_of("--baseline-mismatch", word, keywords("refuse", "skip")) == 1;
+  };
+  app.add_option_function<std::string>("--baseline-mismatch", set_mismatch,
+                                       "Where the baseline is absent or cannot be compared: refuse (default) or skip")
+      ->type_name("WORD")
+      ->take_last();
+  app.add_option_function<std::string>(kSeriesOption, [&gate](const std::string& path) { gate.series = path; })
+      ->group("");
 }
 
 void add_run_options(CLI::App& app, Options& options) {
@@ -63,6 +91,8 @@ void add_run_options(CLI::App& app, Options& options) {
   app.add_flag("--force", options.force, "Run although predicted to miss a target");
   app.add_flag("--resume", options.resume, "Keep the items that an interrupted run finished");
   app.add_flag("--fail-fast", options.fail_fast, "Stop at the first failure or miss");
+  add_gate_options(app, options.gate);
+  add_text(app, "--record", "FIXTURE", options.record, "Save this run as a fixture that replays anywhere");
 }
 
 Options parse_run_arguments(std::vector<std::string> arguments) {
@@ -126,26 +156,31 @@ int run_command_line(int argc, char** argv, double started) {
   probe.add_flag("--measure", options.measure, "Measure each device's roofline");
   add_machine_options(probe, options);
 
-  std::vector<std::string> fixtures;
+  ReplayOptions replaying{.parse = parse_run_arguments};
   CLI::App& replay = add_command(app, "replay", "Run fixtures and compare with what they expect", " fixtures");
-  replay.add_option("fixtures", fixtures, "Fixture files, or folders of them")->type_name("PATH")->required();
-  replay.add_flag("--json", options.json, "Print JSON, and nothing else, on stdout");
+  replay.add_option("fixtures", replaying.paths, "Fixture files, or folders of them")->type_name("PATH")->required();
+  replay.add_flag("--json", replaying.json, "Print JSON, and nothing else, on stdout");
+  replay.add_flag("--update", replaying.update, "Rewrite what the fixtures expect to what is found");
+  add_text(replay, "--out", "DIR", replaying.out, "For junit.xml and each fixture's reports (default: keep none)");
 
   std::string new_manifest;
   CLI::App& init = add_command(app, "init", "Print a starter manifest that runs", " > batch.json");
   init.add_option("file", new_manifest, "Write it to this new file instead")->type_name("FILE");
 
-  add_command(app, "schema", "Print the manifest's JSON Schema", " > manifest.schema.json");
+  std::string schema_kind = "manifest";
+  CLI::App& schema = add_command(app, "schema", "Print a JSON Schema, for editors", " > manifest.schema.json");
+  schema.add_option("kind", schema_kind, "manifest (default), machine, fixture or report")->type_name("KIND");
 
   const std::span<char*> arguments(argv, argc);
   const bool json = std::ranges::count(arguments, std::string_view("--json")) > 0;
   try {
     app.parse(argc, argv);
+    if (run && options.gate.repeats() && !options.gate.series) return repeat_command(options, arguments);
     if (run) return run_command(options);
     if (plan) return plan_command(options);
     if (probe) return probe_command(options);
-    if (replay) return replay_command(fixtures, options.json, parse_run_arguments);
-    return init ? init_command(new_manifest) : schema_command();
+    if (replay) return replay_command(replaying);
+    return init ? init_command(new_manifest) : schema_command(schema_kind);
   } catch (const CLI::Success& help_or_version) {
     return app.exit(help_or_version);
   } catch (const CLI::ParseError& error) {

@@ -102,6 +102,7 @@ void read_precision(const Node& node, Job& job) {
 
 void read_checking(const Node& node, Job& job) {
   if (const auto* pixel = std::get_if<PixelWork>(&job.work.action)) job.tolerance.image = yields_image(*pixel);
+  if (job.work.kind() == Kind::kernel) job.verify = Verify::none;
   if (const auto precision = node.find("precision")) read_precision(*precision, job);
   if (const auto tolerance = node.find("tolerance")) job.stated_tolerance = tolerance->number(0);
   if (const auto atol = node.find("atol")) job.tolerance.absolute = atol->number(0);
@@ -201,7 +202,7 @@ std::vector<std::string_view> job_keys(Kind kind) {
   if (kind != Kind::abstract) add(keywords("output", "expect", "verify", "tolerance", "atol"));
   if (kind != Kind::command) add(keywords("precision"));
   if (kind == Kind::command) add(keywords("operands", "header"));
-  if (kind == Kind::matmul) add(keywords("operands"));
+  if (kind == Kind::matmul || kind == Kind::kernel) add(keywords("operands"));
   if (kind == Kind::infer) add(keywords("operands", "top_k", "labels", "truth", "min_accuracy"));
   return keys;
 }

@@ -1,6 +1,7 @@
 #include "manifest/machine.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/text.hpp"
 #include "manifest/job_reader.hpp"
@@ -11,6 +12,7 @@ namespace {
 
 /// Large enough for any machine, and small enough that sums over every item stay finite.
 constexpr double kLargestCost = 1e100;
+constexpr int kMostSlots = 4096;
 
 double read_cost_number(const Node& node) { return node.number(0, kLargestCost); }
 
@@ -41,13 +43,20 @@ Units read_units(const Node& node) {
   return units;
 }
 
+bool says_unknown(const Node& node) { return node.is_string() && lowercase(node.text()) == "unknown"; }
+
 StatedCost read_cost(const Node& node) {
-  node.allow_keys({"setup", "time", "setup_energy", "energy", "memory", "runtime", "precision", "work"});
+  node.allow_keys(
+      {"setup", "time", "setup_energy", "energy", "memory", "slots", "lanes", "runtime", "precision", "work"});
+  const bool timed = !says_unknown(node["time"]);
   StatedCost cost{.setup = cost_or_zero(node, "setup"),
-                  .time = read_cost_number(node["time"]),
+                  .time = timed ? read_cost_number(node["time"]) : 0,
                   .setup_energy = cost_or_zero(node, "setup_energy"),
                   .energy = cost_or_zero(node, "energy"),
-                  .memory = bytes_or_zero(node, "memory")};
+                  .memory = bytes_or_zero(node, "memory"),
+                  .timed = timed};
+  if (const auto slots = node.find("slots")) cost.slots = slots->integer(1, kMostSlots);
+  if (const auto lanes = node.find("lanes")) cost.lanes = lanes->integer(1, kMostSlots);
   if (const auto runtime = node.find("runtime")) cost.runtime = kRuntimes[runtime->choice(kRuntimes)];
   if (const auto precision = node.find("precision")) cost.precision = precision->keyword<Precision>();
   if (const auto work = node.find("work")) cost.work = lowercase(work->text());
@@ -68,10 +77,24 @@ Roofline read_datasheet(const Node& node, const Units& units) {
   return sheet;
 }
 
+std::map<std::string, std::vector<std::string>> read_operators(const Node& node) {
+  if (node.is_object()) node.allow_keys({}, kRuntimes);
+  std::map<std::string, std::vector<std::string>> lists;
+  for (const auto& [runtime, list] : node.is_object() ? node.members() : std::vector{std::pair(std::string(), node)}) {
+    std::vector<std::string>& names = lists[runtime];
+    for (const Node& name : list.elements()) names.push_back(lowercase(name.text()));
+  }
+  return lists;
+}
+
 class MachineReader {
  public:
   explicit MachineReader(const Manifest* manifest) {
-    if (manifest != nullptr) ids_.emplace(manifest->jobs, manifest->left_out);
+    if (manifest == nullptr) return;
+    ids_.emplace(manifest->jobs, manifest->left_out);
+    for (const Job& job : manifest->jobs) {
+      if (job.work.kind() == Kind::abstract) abstract_jobs_.insert(job.id());
+    }
   }
 
   Machine read(const Node& root) {
@@ -102,11 +125,17 @@ class MachineReader {
   }
 
   Fault read_fault(const Node& node) const {
-    node.allow_keys({"job", "after_items", "effect", "factor"});
+    node.allow_keys({"job", "runtime", "after_items", "effect", "factor", "count"});
     Fault fault{.effect = node["effect"].keyword<Effect>()};
     if (const auto job = node.find("job")) fault.job = known_job(job->text(), *job);
     if (const auto after = node.find("after_items")) fault.after_items = after->integer(0, kMostItems);
     if (fault.effect == Effect::slow) fault.factor = node["factor"].number(1, 1e12);
+    if (const auto runtime = node.find("runtime")) fault.runtime = kRuntimes[runtime->choice(kRuntimes)];
+    if (const auto count = node.find("count")) {
+      if (fault.effect != Effect::error && fault.effect != Effect::corrupt)
+        count->fail(R"(only "error" and "corrupt" end after a count of items; remove it)");
+      fault.count = count->integer(1, kMostItems);
+    }
     return fault;
   }
 
@@ -123,7 +152,9 @@ class MachineReader {
     for (const auto& [job, entry] : node.members()) {
       std::vector<StatedCost>& costs = device.costs[known_job(job, entry)];
       for (const Node& element : entry.one_or_many()) {
-        const StatedCost cost = read_cost(element);
+        StatedCost cost = read_cost(element);
+        // An abstract job stands for whatever work was measured.
+        if (abstract_jobs_.contains(job)) cost.work.clear();
         const auto same_route = [&](const StatedCost& other) {
           return other.runtime == cost.runtime && other.precision == cost.precision;
         };
@@ -135,7 +166,7 @@ class MachineReader {
   }
 
   MachineDevice read_device(const Node& node) const {
-    node.allow_keys({"id", "name", "class", "slots", "memory", "idle_power", "active_power", "costs", "peak",
+    node.allow_keys({"id", "name", "class", "slots", "memory", "idle_power", "active_power", "energy", "costs", "peak",
                      "bandwidth", "link", "launch", "operators", "precisions", "faults"});
     MachineDevice device{.id = read_id(node["id"]),
                          .name = node.find("name") ? node["name"].text() : "simulated",
@@ -145,17 +176,18 @@ class MachineReader {
     if (const auto named = parse_keyword<DeviceClass>(device.id.substr(0, 3)); named && named != device.device_class) {
       node["class"].fail("the id \"{}\" says that this is a {}; change one of them", device.id, name_of(*named));
     }
-    if (const auto slots = node.find("slots")) device.slots = slots->integer(1, 4096);
+    if (const auto slots = node.find("slots")) device.slots = slots->integer(1, kMostSlots);
     if (const auto active = node.find("active_power"))
       device.active_power = active->number(device.idle_power, kLargestCost);
+    if (const auto energy = node.find("energy")) {
+      if (!says_unknown(*energy)) energy->fail(R"(a device's energy can only be "unknown"; figures go in its "costs")");
+      device.energy_known = false;
+    }
     if (const auto costs = node.find("costs")) read_costs(*costs, device);
     if (node.find("peak") || node.find("bandwidth") || node.find("link") || node.find("launch")) {
       device.datasheet = read_datasheet(node, machine_.units);
     }
-    if (const auto operators = node.find("operators")) {
-      std::vector<std::string>& names = device.operators[""];
-      for (const Node& name : operators->elements()) names.push_back(lowercase(name.text()));
-    }
+    if (const auto operators = node.find("operators")) device.operators = read_operators(*operators);
     if (const auto precisions = node.find("precisions")) {
       for (const Node& precision : precisions->one_or_many())
         device.precisions.push_back(precision.keyword<Precision>());
@@ -168,6 +200,7 @@ class MachineReader {
   }
 
   std::optional<JobIds> ids_;
+  std::unordered_set<std::string_view> abstract_jobs_;
   Machine machine_;
 };
 

@@ -126,7 +126,7 @@ std::string read_name(const Node& root, const std::string& path) {
 Manifest read_manifest(const std::string& path, const Overrides& overrides) {
   Document document = Document::read(path);
   const Node root(document);
-  root.allow_keys({"$schema", "name", "vars", "targets", "power", "jobs"});
+  root.allow_keys({"$schema", "name", "description", "vars", "targets", "power", "jobs"});
   document.vars = read_vars(root, overrides.vars);
 
   Manifest manifest{.name = read_name(root, path), .folder = document.folder};

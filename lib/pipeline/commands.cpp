@@ -1,6 +1,5 @@
 #include "pipeline/commands.hpp"
 
-#include <algorithm>
 #include <filesystem>
 
 #include "core/text.hpp"
@@ -11,6 +10,7 @@
 #include "pipeline/plan.hpp"
 #include "pipeline/probe.hpp"
 #include "pipeline/run.hpp"
+#include "report/files.hpp"
 #include "report/json_output.hpp"
 #include "report/terminal.hpp"
 
@@ -26,11 +26,13 @@ int unless_interrupted(int status) { return caught_signal() != 0 ? 128 + caught_
 }  // namespace
 
 int run_command(const Options& options) {
-  const auto [report, json] = run_manifest(options);
+  const auto [report, json, handed_on] = run_manifest(options, Reports::in_files);
+  if (handed_on) return 0;
   const std::string_view heading = report.verdict == Verdict::refused ? "refused"
                                    : report.published                 ? "left out"
                                                                       : "error";
   complain(complaints(report.warnings, report.errors, heading, report.errors_left_out));
+  append_step_summary(report);
   if (options.json) {
     print_data(json);
   } else {
@@ -60,21 +62,6 @@ int probe_command(const Options& options) {
   return 0;
 }
 
-int replay_command(std::span<const std::string> paths, bool json, const ArgumentParser& parse) {
-  std::vector<Replay> replays;
-  for (const std::string& fixture : find_fixtures(paths)) {
-    const Replay& result = replays.emplace_back(replay(fixture, parse));
-    if (caught_signal() != 0) return unless_interrupted(0);
-    if (json) continue;
-    print_out(fmt::format("{}  {}\n", result.differences.empty() ? "pass" : "FAIL", printable(fixture)));
-    for (const std::string& difference : result.differences)
-      print_out(fmt::format("        {}\n", printable(difference)));
-  }
-  const auto passed = std::ranges::count_if(replays, [](const Replay& each) { return each.differences.empty(); });
-  print_data(json ? to_json(replays) : fmt::format("{} passed, {} failed\n", passed, std::ssize(replays) - passed));
-  return static_cast<int>(passed == std::ssize(replays) ? Verdict::pass : Verdict::fail);
-}
-
 int init_command(const std::string& path) {
   if (path.empty()) {
     print_data(starter_manifest());
@@ -87,13 +74,15 @@ int init_command(const std::string& path) {
   return 0;
 }
 
-int schema_command() {
-  print_data(manifest_schema());
+int schema_command(const std::string& word) {
+  const auto kind = parse_keyword<SchemaKind>(word);
+  if (!kind) throw Invalid("there is no schema \"{}\"; {}", word, suggest(word, kKeywords<SchemaKind>));
+  print_data(schema_text(*kind));
   return 0;
 }
 
 int report_failure(Verdict verdict, std::string_view message, bool json) {
-  print_message(fmt::format("triroute: {}: {}", name_of(verdict), message));
+  print_message(complaint(name_of(verdict), message));
   if (json) print_data(failure_json(verdict, message));
   return unless_interrupted(static_cast<int>(verdict));
 }

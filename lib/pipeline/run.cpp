@@ -7,24 +7,17 @@
 #include "io/output_folder.hpp"
 #include "pipeline/execute.hpp"
 #include "pipeline/explain.hpp"
+#include "pipeline/gating.hpp"
+#include "pipeline/record.hpp"
+#include "pipeline/record_files.hpp"
 #include "pipeline/run_summary.hpp"
-#include "report/checks.hpp"
+#include "report/files.hpp"
 #include "report/json_output.hpp"
-#include "report/trace.hpp"
 
 namespace triroute {
 namespace {
 
 const std::string kDefaultParent = "triroute-out";
-
-Manifest read_or_withdraw_reports(const Options& options) {
-  try {
-    return read_manifest(options.manifest, options.overrides);
-  } catch (const Invalid&) {
-    withdraw_reports(options);
-    throw;
-  }
-}
 
 Batch open_batch(Manifest manifest, const Options& options, OutputFolder& folder) {
   folder.withdraw_reports();
@@ -57,17 +50,18 @@ RunReport blank_report(const Batch& batch, const OutputFolder& folder) {
           .warnings = batch.warnings};
 }
 
-RunReport refuse(const Batch& batch, PlanReport plan, const OutputFolder& folder) {
+RunReport refuse(const Batch& batch, PlanReport plan, const Gating& gating, const OutputFolder& folder) {
   RunReport report = blank_report(batch, folder);
   if (!batch.platform->simulated) report.time = batch.platform->now();
   report.errors = plan.errors;
   report.plan = std::move(plan);
-  judge_refusal(report);
+  gating.judge_refusal(report);
   return report;
 }
 
 /// Publishes what may be published, which stops the clock, and then judges the run.
-RunReport conclude(const Batch& batch, const Steering& steering, const exec::RunRecord& record, OutputFolder& folder) {
+RunReport conclude(const Batch& batch, const Steering& steering, const exec::RunRecord& record, const Gating& gating,
+                   OutputFolder& folder, Attempt& attempt) {
   RunReport report = blank_report(batch, folder);
   const Findings findings{batch.jobs, record, batch.manifest.targets.max_failed, batch.files.count(),
                           batch.files.changed()};
@@ -82,16 +76,33 @@ RunReport conclude(const Batch& batch, const Steering& steering, const exec::Run
   report.plan = explain(batch, steering.outlook(), Platform::Measure::never);
   list_problems(report, batch, findings);
   summarise(report, batch, steering, record);
-  judge(report, findings);
+  attempt.settle(report);
+  gating.judge(report, batch, findings);
   if (report.verdict == Verdict::error) report.signal = caught_signal();
   return report;
 }
 
-FinishedRun write_reports(RunReport report, const std::string& trace, const OutputFolder& folder) {
-  std::string json = to_json(report);
-  folder.write_report("trace.json", trace);
-  folder.write_report("report.json", json);
-  return {std::move(report), std::move(json)};
+/// Why the run cannot even be planned, if it cannot.
+std::optional<PlanReport> objection_to(const Batch& batch, const Gating& gating) {
+  if (batch.can_be_planned() && gating.objections().empty()) return std::nullopt;
+  PlanReport plan = explain_refusal(batch);
+  if (batch.can_be_planned()) plan.errors = gating.objections();
+  return plan;
+}
+
+/// A recording that was asked for and cannot be made is an error, whatever became of the run.
+void save(const Recording& recording, const RecordedRun& run, RunReport& report) {
+  if (report.signal != 0) {
+    report.warnings.emplace_back("an interrupted run is not recorded");
+    return;
+  }
+  try {
+    for (const std::string& note : recording.write(run)) report.warnings.push_back("in the recording, " + note);
+  } catch (const std::exception& failure) {
+    report.errors.push_back({fmt::format("cannot record the run: {}", failure.what())});
+    report.verdict = Verdict::error;
+    report.signal = caught_signal();
+  }
 }
 
 }  // namespace
@@ -109,34 +120,48 @@ void withdraw_reports(const Options& options) {
   }
 }
 
-FinishedRun run_manifest(const Options& options) {
-  Manifest manifest = read_or_withdraw_reports(options);
+FinishedRun run_manifest(Options options, Reports reports) {
+  Gating gating = or_withdraw_reports(options, [&] { return Gating(options); });
+  Manifest manifest = or_withdraw_reports(options, [&] { return read_manifest(options.manifest, options.overrides); });
+  if (gating.warming_up()) options.fail_fast = false;
+  std::optional<Recording> recording;
+  if (options.record) or_withdraw_reports(options, [&] { recording.emplace(options, manifest.name); });
   OutputFolder folder(options.out.value_or(kDefaultParent + '/' + manifest.name));
   const Batch batch = open_batch(std::move(manifest), options, folder);
-  folder.claim(options.manifest);
+  gating.open(batch);
+  folder.claim(options.manifest, options.resume);
   watch_for_interrupts();
-  if (!batch.can_be_planned()) {
-    const RunReport report = refuse(batch, explain_refusal(batch), folder);
-    return write_reports(report, trace_json({report, {}, {}}), folder);
+
+  RunReport report;
+  const auto finish = [&](const TraceInputs& run) -> FinishedRun {
+    if (gating.hand_on(report)) return {.handed_on = true};
+    if (recording) save(*recording, {options, batch, report, run.record}, report);
+    std::string json = reports == Reports::in_files ? write_reports(run, folder) : to_json(report);
+    return {std::move(report), std::move(json)};
+  };
+  if (std::optional<PlanReport> objection = objection_to(batch, gating)) {
+    report = refuse(batch, *std::move(objection), gating, folder);
+    return finish({report, {}, {}});
   }
 
   if (std::ranges::any_of(batch.jobs, &Job::command)) start_guardian();
-  Steering steering(batch, options.effort, options.force ? Steering::Purpose::forced_run : Steering::Purpose::run);
-  const exec::RunRecord record =
-      execute(batch, steering, folder.staged_results(), folder.scratch(), /*show_progress=*/true);
+  const bool forced = options.force || options.gate.repeats();
+  Steering steering(batch, options.effort, forced ? Steering::Purpose::forced_run : Steering::Purpose::run);
+  Attempt attempt(batch, folder);
+  const exec::RunRecord record = execute(batch, steering, attempt);
   const Outlook& outlook = steering.outlook();
-  RunReport report =
-      steering.refused()
-          ? refuse(batch, with_advice(explain(batch, outlook, Platform::Measure::never), outlook, options.effort),
-                   folder)
-          : conclude(batch, steering, record, folder);
+  report = steering.refused()
+               ? refuse(batch, with_advice(explain(batch, outlook, Platform::Measure::never), outlook, options.effort),
+                        gating, folder)
+               : conclude(batch, steering, record, gating, folder, attempt);
 
   batch.platform->learn(batch.jobs, batch.routing, record,
-                        report.published ? std::optional(*report.time - record.end) : std::nullopt);
+                        report.published
+                            ? std::optional(report.gate.samples.back().time - report.earlier_time - record.end)
+                            : std::nullopt);
   batch.platform->save();
-  const std::string trace = trace_json(
+  return finish(
       {report, record, steering.layout(), batch.route_names, batch.platform->power, outlook.costs, steering.start()});
-  return write_reports(std::move(report), trace, folder);
 }
 
 }  // namespace triroute

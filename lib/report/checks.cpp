@@ -3,33 +3,20 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "report/regression.hpp"
 
 namespace triroute {
 namespace {
 
 Status pass_if(bool holds) { return holds ? Status::pass : Status::fail; }
 
-/// `how` says where the value came from. A limit with no value to hold it against fails.
-Check limit_check(std::string name, std::optional<double> limit, std::optional<double> value, std::string_view unit,
-                  std::string_view how) {
-  Check check{.name = std::move(name), .limit = limit, .value = value};
-  const std::string shown = value ? fmt::format("{} {}", format_quantity(*value, unit), how) : "not known";
-  if (!limit) {
-    check.detail = value ? shown + "; no target" : "no target";
-    return check;
-  }
-  check.status = pass_if(value && plan::keeps(*value, limit));
-  if (value) check.over = check.status == Status::pass ? 0 : *value - *limit;
-  check.detail = fmt::format("{}, limit {}", shown, format_quantity(*limit, unit));
-  if (check.over > 0) check.detail += fmt::format(": {} over", format_quantity(*check.over, unit));
-  return check;
-}
-
 /// Where some cost is unknown, a bound can still show that the limit is passed.
-Check predicted_check(std::string name, const Prediction& figure, std::string_view unit) {
+Check predicted_check(std::string name, const Prediction& figure, const std::string& unit) {
   const bool by_bound = !figure.value && figure.lower_bound && !plan::keeps(*figure.lower_bound, figure.limit);
-  return limit_check(std::move(name), figure.limit, by_bound ? figure.lower_bound : figure.value, unit,
-                     by_bound ? "or more predicted" : "predicted");
+  const std::optional<double> value = by_bound ? figure.lower_bound : figure.value;
+  return held_against({.name = std::move(name), .limit = figure.limit, .unit = unit},
+                      value ? std::vector{*value} : std::vector<double>(),
+                      by_bound ? "or more predicted" : "predicted");
 }
 
 Check correct_check(const Findings& findings) {
@@ -65,7 +52,8 @@ void add_accuracy_checks(std::vector<Check>& checks, const Findings& findings) {
     if (job.ranking.truth.empty()) continue;
     // An item that failed was not classified rightly.
     const std::int64_t right = findings.record.jobs[index].right_class;
-    Check& check = checks.emplace_back(Check{.name = "accuracy", .limit = job.ranking.min_accuracy, .job = job.id()});
+    Check& check = checks.emplace_back(
+        Check{.name = "accuracy", .limit = job.ranking.min_accuracy, .job = job.id(), .unit = "%", .at_least = true});
     check.value = static_cast<double>(right) / static_cast<double>(job.work.items);
     check.detail = fmt::format("{}: {} of {} right ({:.1f}%)", job.id(), with_commas(right),
                                with_commas(job.work.items), *check.value * 100);
@@ -76,8 +64,6 @@ void add_accuracy_checks(std::vector<Check>& checks, const Findings& findings) {
   }
   if (checks.size() == before) checks.push_back({"accuracy", Status::skipped, "no truth was given"});
 }
-
-Check no_baseline() { return {"regression", Status::skipped, "no baseline was given"}; }
 
 }  // namespace
 
@@ -92,38 +78,46 @@ bool Findings::complete() const {
   return true;
 }
 
-void judge(RunReport& report, const Findings& findings) {
-  const PlanReport& plan = report.plan;
-  report.checks = {
-      limit_check("deadline", plan.time.limit, report.time, plan.units.time, plan.simulated ? "simulated" : "measured"),
-      limit_check("energy", plan.energy.limit, report.energy.total, plan.units.energy, name_of(report.energy.basis)),
-      correct_check(findings),
-      {"unsupported", Status::pass, "each job ran only where it is allowed", 0, 0, 0},
-      sources_check(findings),
-  };
-  // Stopping early keeps no target.
-  for (Check& check : std::span(report.checks).first(2)) {
-    if (check.status != Status::pass || report.published) continue;
+bool has_every_run(const RunReport& report) {
+  return report.published && std::ssize(report.gate.samples) == report.gate.repeat;
+}
+
+void judge(RunReport& report, const Findings& findings, std::span<const JobLimit> limits, bool skip_mismatch) {
+  const std::span<const RunSample> samples = report.gate.samples;
+  std::vector<Check> targets = target_checks(report, limits, has_every_run(report) ? samples : samples.last(1));
+  // Stopping early keeps no target, and a job that was cut short has missed none.
+  for (Check& check : targets) {
+    if (report.published || !check.limit || (check.status == Status::fail && (check.job.empty() || check.value)))
+      continue;
     check.status = Status::skipped;
     check.detail += ", but nothing was published";
   }
+  report.checks = {targets[0],
+                   targets[1],
+                   correct_check(findings),
+                   {"unsupported", Status::pass, "each job ran only where it is allowed", 0, 0, 0},
+                   sources_check(findings)};
   add_accuracy_checks(report.checks, findings);
-  report.checks.push_back(no_baseline());
+  report.checks.push_back(regression_check(report, skip_mismatch));
+  report.checks.insert(report.checks.end(), targets.begin() + 2, targets.end());
 
   const bool missed = std::ranges::count(report.checks, Status::fail, &Check::status) > 0;
-  const bool broke = !findings.complete() || (findings.publishable() && !report.published);
-  report.verdict = broke ? Verdict::error : missed ? Verdict::fail : Verdict::pass;
+  const exec::RunRecord& record = findings.record;
+  const bool broke = record.failed_fast ? record.total.failed > findings.max_failed
+                                        : !findings.complete() || (findings.publishable() && !report.published);
+  report.verdict = broke ? Verdict::error : missed || record.failed_fast ? Verdict::fail : Verdict::pass;
 }
 
-void judge_refusal(RunReport& report) {
+void judge_refusal(RunReport& report, std::span<const JobLimit> limits, bool skip_mismatch) {
+  const Check regression = regression_check(report, skip_mismatch);
   const PlanReport& plan = report.plan;
   report.verdict = Verdict::refused;
   report.checks = {predicted_check("deadline", plan.time, plan.units.time),
                    predicted_check("energy", plan.energy, plan.units.energy)};
   const bool unsupported = plan.verdict == PlanVerdict::unsupported;
   for (Check& check : report.checks) {
-    const bool caused_it =
-        check.status == Status::fail && !unsupported && (check.value || check.name == "energy" || plan.simulated);
+    const bool caused_it = check.status == Status::fail && !unsupported && regression.status != Status::fail &&
+                           (check.value || check.name == "energy" || plan.simulated);
     if (!caused_it) check.status = Status::skipped;
   }
   report.checks.push_back({"correct", Status::skipped, "nothing was published"});
@@ -131,7 +125,9 @@ void judge_refusal(RunReport& report) {
                            unsupported ? "some work cannot run as the manifest asks" : "each job has a route"});
   report.checks.push_back({"sources_unchanged", Status::skipped, "nothing was published"});
   report.checks.push_back({"accuracy", Status::skipped, "nothing was published"});
-  report.checks.push_back(no_baseline());
+  report.checks.push_back(regression);
+  for (const JobLimit& limit : limits)
+    report.checks.emplace_back(limit.check).detail = limit.check.job + ": nothing was published";
 }
 
 }  // namespace triroute

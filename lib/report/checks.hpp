@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "report/report.hpp"
+#include "report/gate_limits.hpp"
 
 namespace triroute {
 
@@ -20,10 +20,13 @@ struct Findings {
   bool publishable() const { return complete() && record.total.wrong == 0 && sources_changed.empty(); }
 };
 
-/// For a run that executed: fills in the report's checks and verdict from its time, its energy and `findings`.
-void judge(RunReport& report, const Findings& findings);
+/// Whether the samples are all that were asked for, and so are judged together. Otherwise the last stands alone.
+bool has_every_run(const RunReport& report);
 
-/// For a run that was refused: the checks show the prediction that it was refused on.
-void judge_refusal(RunReport& report);
+/// For a run that executed: fills in the report's checks and verdict from its gate and `findings`.
+void judge(RunReport& report, const Findings& findings, std::span<const JobLimit> limits, bool skip_mismatch);
+
+/// For a run that was refused: the checks show the prediction or the baseline that it was refused on.
+void judge_refusal(RunReport& report, std::span<const JobLimit> limits, bool skip_mismatch);
 
 }  // namespace triroute

@@ -39,6 +39,10 @@ class SimBackend final : public Backend {
     const MachineRoute route{device_, description_.runtime, precision};
     if (std::string obstacle = why_uncosted(route, work); !obstacle.empty()) return {{std::move(obstacle)}};
     Support support{.implementation = "simulated", .cores_per_lane = slots_needed(route, work)};
+    if (const StatedCost* stated = stated_cost(route, work)) {
+      support.cores_per_lane = std::max(support.cores_per_lane, stated->slots);
+      support.max_lanes = stated->lanes;
+    }
     for (const std::string& operation : operation_names(work)) {
       if (!has_operator(operation))
         support.obstacles.push_back(fmt::format("{} is not among its operators", operation));
@@ -54,7 +58,12 @@ class SimBackend final : public Backend {
     if (support.ok() && work.kind() != Kind::abstract && computer_for(work) == nullptr) {
       support.obstacles = computers_.back()->supports(work, work.precision, 1).obstacles;
     }
+    support.provisional = work.kind() == Kind::kernel;
     return support;
+  }
+
+  std::vector<std::string> vet(const Work& work, Precision precision) const override {
+    return computer_for(work)->vet(work, precision);
   }
 
   Prepared prepare(const Work& work, const ProgramOptions& options) override {
@@ -63,8 +72,10 @@ class SimBackend final : public Backend {
                   .cost = machine_cost({device_, description_.runtime, options.precision, held}, work, machine_.units),
                   .item_timeout = options.item_timeout,
                   .lost = lost_};
-    std::ranges::copy_if(device_.faults, std::back_inserter(script.faults),
-                         [&](const Fault& fault) { return fault.job.empty() || fault.job == work.job; });
+    std::ranges::copy_if(device_.faults, std::back_inserter(script.faults), [&](const Fault& fault) {
+      return (fault.job.empty() || fault.job == work.job) &&
+             (fault.runtime.empty() || fault.runtime == description_.runtime);
+    });
     std::unique_ptr<Program> computing;
     if (Backend* computer = computer_for(work)) {
       ProgramOptions real = options;

@@ -12,7 +12,10 @@ Bytes inverted(const Bytes& bytes) {
   return copy;
 }
 
-void corrupt(Item& item) {
+/// With no result to spoil, as in an abstract job, the item is simply found wrong.
+void corrupt(Item& item, const std::string& device) {
+  if (item.ok() && item.tensors.empty() && !item.blob)
+    item = {.error = fmt::format("{} gave a wrong result (a simulated fault)", device), .failed_check = true};
   for (Tensor& tensor : item.tensors) tensor.bytes = inverted(tensor.bytes);
   if (item.blob) item.blob = std::make_shared<Blob>(Blob{.bytes = inverted(item.blob->content())});
 }
@@ -38,9 +41,13 @@ class SimProgram final : public Program {
     const auto count = std::ssize(chunk.items);
     const std::int64_t before = std::exchange(items_run_, items_run_ + count);
     const auto strikes = [&](const Fault& fault) { return fault.after_items < items_run_; };
-    for (const Fault& fault : script_.faults)
-      *script_.lost = *script_.lost || (fault.effect == Effect::lost && strikes(fault));
-    if (*script_.lost) throw Error("{} was lost (a simulated fault)", script_.device);
+    bool lost = *script_.lost;
+    for (const Fault& fault : script_.faults) {
+      if (fault.effect != Effect::lost || !strikes(fault)) continue;
+      lost = true;
+      if (fault.runtime.empty()) *script_.lost = true;
+    }
+    if (lost) throw Error("{} was lost (a simulated fault)", script_.device);
 
     if (computing_ && !lane_) lane_ = computing_->open_lane(0);
     ChunkResult result{.items = lane_ ? lane_->run(chunk).items : std::vector<Item>(count),
@@ -58,16 +65,20 @@ class SimProgram final : public Program {
   /// `onset` is the position in the chunk at which the fault begins; negative where it began earlier. Returns the
   /// delay.
   double apply(const Fault& fault, ChunkResult& result, std::int64_t onset) const {
-    const std::span<Item> affected = std::span(result.items).subspan(std::max<std::int64_t>(onset, 0));
+    const std::int64_t lasts = fault.count.value_or(fault.effect == Effect::error ? 1 : INT32_MAX);
+    const auto position = [&](std::int64_t offset) {
+      return result.items.begin() + std::clamp<std::int64_t>(offset, 0, std::ssize(result.items));
+    };
+    const std::span<Item> affected(position(onset), position(onset + lasts));
     switch (fault.effect) {
       case Effect::slow:
         return script_.cost.time * (fault.factor - 1) * affected.size();
       case Effect::corrupt:
-        std::ranges::for_each(affected, corrupt);
+        for (Item& item : affected) corrupt(item, script_.device);
         break;
       case Effect::error:
-        if (onset >= 0)
-          affected.front() = {.error = fmt::format("{} failed this item (a simulated fault)", script_.device)};
+        for (Item& item : affected)
+          item = {.error = fmt::format("{} failed this item (a simulated fault)", script_.device)};
         break;
       case Effect::hang:
         if (script_.item_timeout == 0) return std::numeric_limits<double>::infinity();
