@@ -8,6 +8,7 @@
 
 #include "core/hash.hpp"
 #include "io/process.hpp"
+#include "work/kernel.hpp"
 
 namespace triroute::exec {
 namespace {
@@ -51,6 +52,8 @@ bool is_program(const fs::path& path) {
 }
 
 bool tells_index(const Job& job) {
+  if (const KernelRecipe* recipe = recipe_of(job.work))
+    return std::ranges::count(recipe->variables, kernel::Variable::Source::index, &kernel::Variable::source) > 0;
   const CommandWork* command = job.command();
   if (command == nullptr) return false;
   const bool told_name =
