@@ -115,8 +115,9 @@ std::string report_html(const TraceInputs& run, Json json) {
   const RunReport& report = run.report;
   const JobSet jobs = jobs_to_list(report);
   abridge(json, report, jobs);
-  // The routes of a repeated run are its last one's, while its time is the median.
-  const double end = report.gate.samples.empty() ? report.time.value_or(0) : report.gate.samples.back().time;
+  // Routes are those of the last run or attempt, while the report's time is the median or the sum.
+  const double end =
+      (report.gate.samples.empty() ? report.time.value_or(0) : report.gate.samples.back().time) - report.earlier_time;
   Object root;
   for (const auto& [key, value] : json.items()) root(key, std::move(value));
   Object page;

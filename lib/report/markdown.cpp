@@ -20,7 +20,7 @@ Table checks_table(std::span<const Check> checks) {
   for (const Check* check : listed)
     table.row(
         {std::array{"✅ pass", "❌ fail", "skipped"}[static_cast<int>(check->status)], check->name, check->detail});
-  table.left_out(checks.size() - listed.size(), "check");
+  table.out_of(checks.size(), kMostRows, "check");
   return table;
 }
 

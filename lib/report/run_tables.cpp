@@ -23,7 +23,7 @@ Table routes_table(std::span<const RouteRow> all, const Units& units, bool with_
                with_energy ? shown(route.energy, units.energy) : "", count(route.errors), count(route.fallbacks),
                shortened(route.name.implementation, 48)});
   }
-  table.left_out(routes.size() - std::min(routes.size(), kMostRows), "route");
+  table.out_of(routes.size(), kMostRows, "route");
   return table;
 }
 
@@ -57,7 +57,7 @@ Table moves_table(const RunReport& report) {
     table.row({shown(move.time, report.plan.units.time), move.from.job, with_commas(move.items), move.from.label,
                move.forced ? "was dropped" : "ran late", move.to.label});
   }
-  table.left_out(report.moves.size() - std::min(report.moves.size(), kMostNotes), "move");
+  table.out_of(report.moves.size(), kMostNotes, "move");
   return table;
 }
 
@@ -74,7 +74,7 @@ Table left_out_table(const RunReport& report) {
         table.row({fmt::format("{} left out of {}", device, decision.job), reason});
     }
   }
-  table.left_out(count - std::min(count, kMostNotes), "reason");
+  table.out_of(count, kMostNotes, "reason");
   return table;
 }
 
@@ -89,15 +89,16 @@ Table energy_table(const RunReport& report) {
                entry.value || entry.within ? shown(entry.value, unit) : "unknown", std::string(name_of(entry.basis)),
                "", "", remarks_on(entry, report)});
   }
-  std::size_t count = 0;
-  for (const RouteRow& route : merge_slots(report.routes)) {
-    if (!route.energy || ++count > kMostRows) continue;
+  std::vector<RouteRow> routes = merge_slots(report.routes);
+  std::erase_if(routes, [](const RouteRow& route) { return !route.energy; });
+  std::ranges::stable_sort(routes, std::greater(), &RouteRow::energy);
+  for (const RouteRow& route : first_few(routes, kMostNotes)) {
     table.row({fmt::format("{} on {}", route.name.job, route.name.label), shown(route.energy, unit),
                std::string(name_of(route.energy_basis)), shown(route.energy_per_item, unit),
                route.operations_per_joule > 0 ? fmt::format("{:.3g}", *route.operations_per_joule / 1e9) : "",
                route.energy_basis == EnergyBasis::apportioned ? "a share of the meter's figure" : "above idle"});
   }
-  table.left_out(count - std::min(count, kMostRows), "route");
+  table.out_of(routes.size(), kMostNotes, "route");
   return table;
 }
 
@@ -116,7 +117,7 @@ Table samples_table(const RunReport& report) {
     table.row({"median", shown(report.time, units.time), shown(report.setup_time, units.time),
                shown(report.energy.total, units.energy)});
   }
-  table.left_out(samples.size() - std::min(samples.size(), kMostRows), "run");
+  table.out_of(samples.size(), kMostRows, "run");
   return table;
 }
 

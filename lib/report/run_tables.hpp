@@ -14,7 +14,7 @@ Table routes_table(const RunReport& report);
 Table moves_table(const RunReport& report);
 /// Each accelerator that a job did not use, and why.
 Table left_out_table(const RunReport& report);
-/// By device, then by route.
+/// By device, then the routes that drew most.
 Table energy_table(const RunReport& report);
 /// Each run of `--repeat`.
 Table samples_table(const RunReport& report);

@@ -26,9 +26,9 @@ void Table::row(const std::vector<std::string>& cells) {
   std::ranges::transform(cells, added.begin(), [](const std::string& cell) { return printable(cell); });
 }
 
-void Table::left_out(std::size_t count, std::string_view noun) {
-  if (count > 0)
-    footnote_ = fmt::format("... and {}; the JSON has them all\n", counted(count, fmt::format("more {}", noun)));
+void Table::out_of(std::size_t count, std::size_t most, std::string_view noun) {
+  if (count > most)
+    footnote_ = fmt::format("... and {}; the JSON has them all\n", counted(count - most, fmt::format("more {}", noun)));
 }
 
 std::vector<std::size_t> Table::widths() const {

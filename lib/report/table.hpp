@@ -15,8 +15,8 @@ class Table {
 
   void heading(const std::vector<std::string>& cells);
   void row(const std::vector<std::string>& cells);
-  /// Rows that there was no room for, to be counted below the table.
-  void left_out(std::size_t count, std::string_view noun);
+  /// Where only `most` of `count` things got a row, a line below the table counts the rest.
+  void out_of(std::size_t count, std::size_t most, std::string_view noun);
   bool empty() const { return rows_.size() <= (has_heading_ ? 1 : 0); }
 
   std::string text() const;

@@ -20,7 +20,7 @@ std::string checks_table(std::span<const Check> checks) {
     if (check->status == Status::skipped && !check->value && !check->limit) continue;
     table.row({std::array{"pass", "FAIL", "-"}[static_cast<int>(check->status)], check->name, check->detail});
   }
-  table.left_out(checks.size() - listed.size(), "check");
+  table.out_of(checks.size(), kMostRows, "check");
   return table.text();
 }
 

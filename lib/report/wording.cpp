@@ -70,8 +70,10 @@ std::string headline(const RunReport& report) {
 
 std::string progress_text(const RunReport& report, std::string_view verb) {
   const exec::Tally& tally = report.tally;
-  return fmt::format("{} of {} {}{}", with_commas(tally.completed), counted(report.total_items, "item"), verb,
-                     tally.reused > 0 ? fmt::format(" ({} from an earlier attempt)", with_commas(tally.reused)) : "");
+  std::string text =
+      fmt::format("{} of {} {}", with_commas(tally.completed), counted(report.total_items, "item"), verb);
+  if (report.attempts == 1 && tally.reused == 0) return text;
+  return fmt::format("{} over {} ({} reused)", text, counted(report.attempts, "attempt"), with_commas(tally.reused));
 }
 
 std::string error_text(const Message& error) {

@@ -15,7 +15,7 @@ std::string_view verdict_word(Verdict verdict);
 /// The verdict's cause, and what became of the results. It holds no text of the user's.
 std::string headline(const RunReport& report);
 
-/// "998 of 1,000 items VERB", and how many of them were reused.
+/// "998 of 1,000 items VERB", and what --resume added.
 std::string progress_text(const RunReport& report, std::string_view verb);
 
 /// With its job and item first, where it is about one.

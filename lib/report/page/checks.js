@@ -2,28 +2,32 @@
 
 const CHECK_TITLES = {
   deadline: "Deadline", energy: "Energy budget", correct: "Correct results", unsupported: "Allowed devices",
-  sources_unchanged: "Inputs unchanged", accuracy: "Accuracy", regression: "No regression", throughput: "Throughput",
-  latency_p95: "Latency, 95th percentile", energy_per_item: "Energy per item",
+  sources_unchanged: "Inputs unchanged", accuracy: "Accuracy", regression: "Regression", throughput: "Throughput",
+  latency_p95: "Latency (p95)", energy_per_item: "Energy per item",
 };
 const MARKS = { pass: "✓", fail: "✗", skipped: "–" };
 
+const titleOf = (check) => CHECK_TITLES[check.name] ?? check.name;
+
 function checkTitle(check) {
-  return withTip(el("div", el("span.mark", MARKS[check.status]), el("b", CHECK_TITLES[check.name] ?? check.name),
+  return withTip(el("div", el("span.mark", MARKS[check.status]), el("b", titleOf(check)),
     check.job && el("span.dim", " ", check.job)), `${check.name}: ${check.status}`);
 }
 
 function standing({ status, value, limit, unit, at_least: floor }) {
   if (status === "skipped") return "not judged";
-  const gap = quantity(Math.abs(value - limit), unit);
-  return status === "pass" ? `${gap} to spare` : `${gap} ${floor ? "short" : "over"}`;
+  const spare = floor ? value - limit : limit - value;
+  if (spare >= 0) return status === "pass" ? `${quantity(spare, unit)} to spare` : "not met";
+  return `${quantity(-spare, unit)} ${floor ? "short" : "over"}`;
 }
 
 function targetRow(check) {
   const { value, limit, unit } = check;
   const width = 1.06 * Math.max(value, limit) || 1;
+  const rule = placed(el(".limit", el("span", check.at_least ? "at least" : "limit")), limit / width);
   return el(`.row.top.${check.status}`, checkTitle(check),
     el(".stack.tight.gauge",
-      el(".track", placed(el(".bar"), 0, value / width), withTip(placed(el(".limit"), limit / width), `limit: ${quantity(limit, unit)}`)),
+      el(".track", placed(el(".bar"), 0, value / width), rule),
       el(".dim", check.detail)),
     el("div", el("b.toned", standing(check)), check.within_noise && [" ", el("span.tag.toned.warning", "within the noise")]));
 }
@@ -35,8 +39,11 @@ function checkRow(check) {
 function checksSection() {
   const hasBar = (check) => Boolean(check.unit) && known(check.limit) && known(check.value);
   const rank = (check) => (hasBar(check) ? 0 : 2) + (check.status === "fail" ? -4 : check.status === "skipped" ? 1 : 0);
-  const checks = [...report.checks].sort((a, b) => rank(a) - rank(b));
-  return section("checks", "Targets and checks", "✓ holds, ✗ does not, – was not asked for or had nothing to judge.",
+  const isIdle = (check) => check.status === "skipped" && !known(check.limit);
+  const checks = report.checks.filter((check) => !isIdle(check)).sort((a, b) => rank(a) - rank(b));
+  const idle = report.checks.filter(isIdle);
+  return section("checks", "Targets and checks", null,
     paged(checks, 20, "check", (check) => (hasBar(check) ? targetRow(check) : checkRow(check))),
-    checks.some(hasBar) && legend(["", report.verdict === "refused" ? "predicted" : "this run"], ["rule", "limit"]));
+    idle.length > 0 && el("details", el("summary.dim", `Not checked: ${[...new Set(idle.map(titleOf))].join(", ").toLowerCase()}`),
+      paged(idle, 20, "check", checkRow)));
 }

@@ -18,19 +18,29 @@ function ranText(route) {
   return joined([
     `Ran ${counted(route.items, "item")} from ${time(route.start)} to ${time(route.finish)}`,
     route.lanes > 1 && `${route.lanes} at a time`,
-    route.implementation && `with ${route.implementation}`,
+    !["", "simulated", "process"].includes(route.implementation) && `using ${route.implementation}`,
     known(route.energy) && `${energy(route.energy)} (${route.energy_basis})`,
     route.fallbacks > 0 && `${commas(route.fallbacks)} taken over from a route that failed`,
   ]);
 }
 
+const ranOn = (decision, way) => ranRoutes.get(decision.job)?.find((route) => route.label === way.label);
+const isTaken = (decision, way) => way.items > 0 || ranOn(decision, way)?.items > 0;
+
+function outcomeOf(way, ran) {
+  if (way.items > 0) return "Planned";
+  if (ran?.items > 0) return "Used, though not planned";
+  if (!way.supported) return "Not possible";
+  if (!way.allowed) return "Not allowed";
+  return way.reason === "supported" ? "Possible" : "Passed over";
+}
+
 function wayRow(decision, way) {
-  const chosen = way.items > 0;
-  const ran = ranRoutes.get(decision.job)?.find((route) => route.label === way.label);
-  const outcome = chosen ? "Chosen" : !way.supported ? "Cannot" : !way.allowed ? "Not allowed" : way.reason !== "supported" ? "Passed over" : "Possible";
+  const chosen = isTaken(decision, way);
+  const ran = ranOn(decision, way);
   return el(`.way.${chosen ? toneOf(way.device) : "skipped"}`,
     el(".toned", el("span.mark", chosen ? "●" : "○"), el(chosen ? "b" : "span", way.label)),
-    el("div", el("b", outcome), way.reason !== "supported" && `: ${way.reason}`,
+    el("div", el("b", outcomeOf(way, ran)), way.reason !== "supported" && `: ${way.reason}`,
       el("p.dim", costText(decision.measured[way.label], way)), ran && el("p.dim", ranText(ran))));
 }
 
@@ -49,7 +59,7 @@ function workPairs({ shape, data }) {
 function decisionEntry(decision, open) {
   const rank = (way) => (way.items > 0 ? 0 : way.supported && way.allowed ? 1 : way.supported ? 2 : 3);
   const ways = decision.support.sort((a, b) => rank(a) - rank(b));
-  const chosen = ways.filter((way) => way.items > 0);
+  const chosen = ways.filter((way) => isTaken(decision, way));
   const entry = el("details", el("summary", el("b", decision.job),
     el("span.dim", ` ${decision.shape.kind}, ${counted(decision.shape.items, "item")}`),
     chosen.slice(0, 4).map((way) => [" ", el(`span.tag.toned.${toneOf(way.device)}`, way.label)]), chosen.length > 4 && " …"));
@@ -72,5 +82,7 @@ function decisionsSection() {
   });
   const aim = { margin: "the most room under the targets", time: "the least time", energy: "the least energy" }[report.objective];
   return section("decisions", "Where each job was sent, and why",
-    `A route is a device, the runtime that reaches it, and a precision. The planner aimed for ${aim}.`, search, list);
+    `A route is a device, the runtime that reaches it, and a precision. The planner aimed for ${aim}. ` +
+    (all.some(({ support }) => support.some((way) => way.items === 0 && known(way.run_time)))
+      ? "Where a route was passed over, its figures are the whole run's had the job gone there, against the plan's." : ""), search, list);
 }

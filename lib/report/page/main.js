@@ -12,5 +12,5 @@ function footer() {
     " has every chunk of work, for ui.perfetto.dev.");
 }
 
-document.querySelector("main").replaceWith(el("main", verdictHeader(), errorsSection(), checksSection(), warningsSection(),
+document.querySelector("main").replaceWith(el("main", verdictHeader(), errorsSection(), warningsSection(), checksSection(),
   baselineSection(), repeatsSection(), abridgedNote(), timelineSection(), energySection(), rooflineSection(), decisionsSection(), footer()));

@@ -1,6 +1,6 @@
 // How near each route came to what its device can do, on logarithmic axes.
 
-const CHART = { width: 460, height: 280, left: 62, right: 12, top: 16, bottom: 42, mostPoints: 12 };
+const CHART = { width: 400, height: 260, left: 62, right: 12, top: 16, bottom: 42, mostPoints: 12 };
 
 const roofOver = ({ intensity, peak, bandwidth }) => Math.min(peak, bandwidth * intensity);
 
@@ -50,11 +50,10 @@ function rooflineChart(routes) {
 
 function rooflineEntry(route, index) {
   const point = route.roofline;
-  const limit = point.bandwidth * point.intensity < point.peak ? `memory (${prefixed(point.bandwidth)}B/s)` : "arithmetic";
-  return el("li.dim", el("span.pin", String(index + 1)), el("b", route.job), " ", runtimeOf(route), ": ", joined([
-    `${prefixed(point.rate)}OP/s`,
-    known(point.peak) && `${percent(point.rate / roofOver(point))} of what ${limit} allows`,
-    known(route.operations_per_joule) && `${prefixed(route.operations_per_joule)}OP/J`]));
+  const limit = point.bandwidth * point.intensity < point.peak ? `the device's memory (${prefixed(point.bandwidth)}B/s)` : "the device's arithmetic";
+  return el("li", el("span.pin", String(index + 1)), el("div", el("b", route.job), el("span.dim", " ", runtimeOf(route)),
+    known(point.peak) && el("p", `${percent(point.rate / roofOver(point))} of what ${limit} allows`),
+    el("p.dim", joined([`${prefixed(point.rate)}OP/s`, known(route.operations_per_joule) && `${prefixed(route.operations_per_joule)}OP/J`]))));
 }
 
 function rooflineSection() {
@@ -62,14 +61,14 @@ function rooflineSection() {
   if (routes.length === 0) return null;
   const figure = ([device, all]) => {
     const longest = all.sort((a, b) => b.finish - b.start - (a.finish - a.start)).slice(0, CHART.mostPoints);
-    return el(`figure.stack.tight.${toneOf(device)}`, deviceName(device), rooflineChart(longest), el("ul.stack.tight", longest.map(rooflineEntry)),
+    return el(`figure.${toneOf(device)}`, deviceName(device), rooflineChart(longest), el("ul.stack", longest.map(rooflineEntry)),
       all.length > longest.length && el("p.dim", `These are the ${longest.length} longest of ${counted(all.length, "route")}.`));
   };
   const lacksRoof = routes.some((route) => !known(route.roofline.peak));
   return section("roofline", "Roofline",
     "How fast each job ran (dots) against the most that its device can do (line). Under the slope, memory sets that limit; " +
-    "under the flat part, arithmetic does. A job's time includes reading and writing its items.",
-    paged([...grouped(routes, (route) => route.device)], 8, "device", figure, ".charts"),
+    "under the flat part, arithmetic does. A job's time includes reading and writing its items. OP is one operation.",
+    paged([...grouped(routes, (route) => route.device)], 8, "device", figure, ".stack.charts"),
     lacksRoof && el("p.dim", report.simulated ? "A device has a line only where the machine file gives its datasheet."
       : ["Where the line is missing, the device's limits have not been measured. Run ", el("code", "triroute probe --measure"), " once, and later reports will have it."]));
 }

@@ -48,22 +48,33 @@ function deviceGroup(device, lanes, plot, at) {
 }
 
 function moveLine(move) {
-  return el("p.dim", `At ${time(move.time)}, ${counted(move.items, "item")} of ${move.job} moved from ${move.from.label}, ` +
+  return el("p.dim", `At ${time(move.time)}, ${counted(move.items, "item")} of job "${move.job}" moved from ${move.from.label}, ` +
     `which ${move.cause === "dropped" ? "was dropped" : "ran late"}, to ${move.to.label}.`);
+}
+
+function timelineNotes(ran) {
+  const timedHere = report.decisions.some(({ measured }) => Object.values(measured).some((cost) => cost.source === "this run"));
+  const notes = joined([
+    report.time.earlier > 0 && `This is the last attempt; those before it took ${time(report.time.earlier)}.`,
+    report.time.setup > 0 && "Set-up is the time before the first item began.",
+    ran && timedHere && "Jobs that were new to this machine began before their plan, since it was made from their first items' times.",
+    page.planned.some((route) => !known(route.finish)) && "A dashed plan has no end, because that job's cost was not known.",
+  ], " ");
+  return notes && el("p.dim", notes);
 }
 
 function timelineSection() {
   const lanes = lanesByDevice();
   if (lanes.size === 0) return null;
   const ran = report.verdict !== "refused";
-  const { predicted, setup } = report.time;
+  const { predicted, setup, earlier } = report.time;
   const last = largest([ran && page.end, predicted, ...[...page.planned, ...report.routes].map((route) => route.finish)]);
   // A distant deadline would squeeze the run into a corner.
   const limit = report.checks.find((check) => check.name === "deadline")?.limit;
-  const deadline = known(limit) && limit <= 1.5 * last ? limit : null;
+  const deadline = known(limit) && limit >= earlier && limit - earlier <= 1.5 * last ? limit - earlier : null;
   const scale = scaleOf(0, 1.02 * largest([last, deadline]), report.units.time);
   const { at } = scale;
-  const plot = (...marks) => scale.plot(marks, known(deadline) && withTip(placed(el(".limit"), at(deadline)), `deadline: ${time(deadline)}`));
+  const plot = (...marks) => scale.plot(marks, known(deadline) && withTip(placed(el(".limit"), at(deadline)), `deadline: ${time(limit)}`));
 
   const whole = el(".row.skipped", el("b", "Whole run"),
     plot(known(predicted) && withTip(placed(el(".bar.planned"), 0, at(predicted)), `planned: ${time(predicted)}`),
@@ -72,8 +83,8 @@ function timelineSection() {
   return section("timeline", "Timeline",
     ran ? "When each job was planned to run on each device, and when it did." : "The nearest plan. It was not run.",
     legend(["planned", "planned"], ran && ["", "ran"], ran && ["faint", "how busy the device was"], known(deadline) && ["rule", "deadline"]),
-    el(".stack.tight", scale.axis(), whole,
+    el(ran ? ".stack.tight" : ".stack.tight.unrun", scale.axis(), whole,
       paged(report.devices, 16, "device", (device) => deviceGroup(device, lanes.get(device.id) ?? [], plot, at), ".stack.tight")),
-    page.planned.some((route) => !known(route.finish)) && el("p.dim", "A dashed plan has no end: that job's cost was not known beforehand."),
+    timelineNotes(ran),
     report.moves.length > 0 && paged(report.moves, 5, "move", moveLine, ".stack.tight"));
 }
