@@ -29,12 +29,16 @@ std::string write_reports(const TraceInputs& run, const OutputFolder& folder) {
                                                                             {"summary.md", summary},
                                                                             {"report.html", html},
                                                                             {"report.json", json}}};
-  try {
-    for (const auto& [name, content] : files) folder.write_report(name, content);
-  } catch (const Error&) {
-    // The run now ends in an error, so what was written would show a verdict that it does not have.
-    for (const auto& file : files) unlink(fmt::format("{}/{}", folder.path(), file.first).c_str());
-    throw;
+  for (const auto& [name, content] : files) {
+    try {
+      folder.write_report(name, content);
+    } catch (const Error&) {
+      // The disk may be why the run failed, and then any report that fits is worth having.
+      if (run.report.verdict == Verdict::error && name != files.back().first) continue;
+      // The run now ends in an error, so what was written would show a verdict that it does not have.
+      for (const auto& file : files) unlink(fmt::format("{}/{}", folder.path(), file.first).c_str());
+      throw;
+    }
   }
   return json;
 }
