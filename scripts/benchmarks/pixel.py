@@ -4,8 +4,9 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,23 +24,36 @@ WIDTH, HEIGHT = 1920, 1080
 SIDE = 224
 MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 STD = np.array([0.229, 0.224, 0.225], np.float32)
+EDGES = [
+    {"op": "linear", "gain": 1.25, "offset": 10},
+    {"op": "gray"},
+    {"op": "blur", "sigma": 1.2, "size": 5},
+    {"op": "sobel"},
+    {"op": "threshold", "level": 40},
+]
 buffers = threading.local()
 
 
-def scene(seed: int) -> Array:
+def scene(seed: int, width: int, height: int) -> Array:
     """Detail at every scale, so that it compresses as a photograph does: to about 400 kB at quality 90."""
     random = np.random.default_rng(seed)
-    image = np.full((HEIGHT, WIDTH, 3), 128, np.float32)
+    image = np.full((height, width, 3), 128, np.float32)
     for cell, contrast, channels in [(240, 40, 3), (60, 20, 3), (12, 12, 1), (3, 5, 1)]:
-        coarse = random.normal(0, contrast, (HEIGHT // cell, WIDTH // cell, channels)).astype(np.float32)
-        image += np.atleast_3d(cv2.resize(coarse, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC))
+        coarse = random.normal(0, contrast, (-(-height // cell), -(-width // cell), channels)).astype(np.float32)
+        image += np.atleast_3d(cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC))
     return np.clip(image, 0, 255).astype(np.uint8)
 
 
-def write_inputs(folder: Path, suffix: str, count: int, save: Callable[[Path, Array], object]) -> list[Path]:
+def write_inputs(
+    folder: Path,
+    suffix: str,
+    count: int,
+    save: Callable[[Path, Array], object],
+    size: tuple[int, int] = (WIDTH, HEIGHT),
+) -> list[Path]:
     folder.mkdir()
-    files = [folder / f"{number:03}{suffix}" for number in range(count)]
-    scenes = [scene(seed) for seed in range(4)]
+    files = [folder / f"{number:04}{suffix}" for number in range(count)]
+    scenes = [scene(seed, *size) for seed in range(min(count, 4))]
     for number, path in enumerate(files):
         save(path, np.roll(scenes[number % len(scenes)], 7 * number, axis=1))
     os.sync()  # or writing them to disk would compete with the first rounds
@@ -80,11 +94,13 @@ def race(
 
 def edges_with_opencv(path: Path) -> Array:
     """Mapped input, buffers that are used again, 16-bit gradients, and no square root."""
-    if not hasattr(buffers, "edges"):
-        plane = partial(np.empty, (HEIGHT, WIDTH))
-        buffers.edges = [np.empty((HEIGHT, WIDTH, 3), np.uint8), *map(plane, ["u1", "u1", "i2", "i2"])]
+    image = np.load(path, mmap_mode="r")
+    if getattr(buffers, "shape", None) != image.shape:
+        plane = partial(np.empty, image.shape[:2])
+        buffers.shape = image.shape
+        buffers.edges = [np.empty(image.shape, np.uint8), *map(plane, ["u1", "u1", "i2", "i2"])]
     bright, gray, smooth, gx, gy = buffers.edges
-    cv2.convertScaleAbs(np.load(path, mmap_mode="r"), bright, 1.25, 10)
+    cv2.convertScaleAbs(image, bright, 1.25, 10)
     cv2.cvtColor(bright, cv2.COLOR_RGB2GRAY, gray)
     cv2.GaussianBlur(gray, (5, 5), 1.2, smooth)
     cv2.Sobel(smooth, cv2.CV_16S, 1, 0, gx)
@@ -94,17 +110,16 @@ def edges_with_opencv(path: Path) -> Array:
 
 
 def edge_chain(bench: Bench) -> None:
-    ops = [
-        {"op": "linear", "gain": 1.25, "offset": 10},
-        {"op": "gray"},
-        {"op": "blur", "sigma": 1.2, "size": 5},
-        {"op": "sobel"},
-        {"op": "threshold", "level": 40},
-    ]
     files = write_inputs(bench.scratch / "arrays", ".npy", 300, np.save)
     peers = {"OpenCV": edges_with_opencv}
     race(
-        bench, "1080p .npy: linear, gray, blur, sobel, threshold", files, {"ops": ops}, peers, target=2.5, mean_error={}
+        bench,
+        "1080p .npy: linear, gray, blur, sobel, threshold",
+        files,
+        {"ops": EDGES},
+        peers,
+        target=2.5,
+        mean_error={},
     )
     shutil.rmtree(files[0].parent)
 
@@ -149,12 +164,18 @@ def jpeg_to_tensor(bench: Bench) -> None:
     shutil.rmtree(files[0].parent)
 
 
-def run(bench: Bench) -> None:
-    # An image for each core beats the libraries' own threads inside an image.
+@contextmanager
+def an_image_for_each_core() -> Iterator[None]:
+    """That beats the libraries' own threads inside an image."""
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
     pyvips.concurrency_set(1)
     pyvips.cache_set_max(0)
-    edge_chain(bench)
-    jpeg_to_tensor(bench)
+    yield
     cv2.setNumThreads(threads)
+
+
+def run(bench: Bench) -> None:
+    with an_image_for_each_core():
+        edge_chain(bench)
+        jpeg_to_tensor(bench)
