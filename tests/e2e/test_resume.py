@@ -247,15 +247,13 @@ def test_a_run_that_never_starts_leaves_the_journal(triroute, manifest):
     assert triroute.run([UPPER], "--resume").expect(0).report["items"]["reused"] == 4
 
 
-def test_a_torn_journal_loses_only_its_end(triroute):
-    triroute.run([UPPER]).expect(0)
-    records = triroute.out / ".work/journal/records"
-    size = records.stat().st_size
-    for cut, kept in [(1, 3), (size // 4 + 3, 2), (size - 5, 0)]:
-        os.truncate(records, size - cut)
-        run = triroute.run([UPPER], "--resume").expect(0)
-        assert run.report["items"]["reused"] == kept
-        assert (run.results / "all.txt").read_text() == "B\nD\nF\nH\n"
+@pytest.mark.parametrize(("share", "kept"), [(0.999, 3), (0.6, 2), (0.01, 0)])
+def test_a_torn_journal_loses_only_its_end(triroute, share, kept):
+    records = triroute.run([UPPER]).expect(0).out / ".work/journal/records"
+    os.truncate(records, int(records.stat().st_size * share))
+    run = triroute.run([UPPER], "--resume").expect(0)
+    assert run.report["items"]["reused"] == kept
+    assert (run.results / "all.txt").read_text() == "B\nD\nF\nH\n"
 
 
 def survivors(folder):
