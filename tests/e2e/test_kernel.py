@@ -234,6 +234,17 @@ def test_a_job_may_yield_nothing(triroute):
     assert run.report["items"]["completed"] == 5
 
 
+def test_resuming_redoes_an_item_whose_index_it_was_told(triroute):
+    """The first run fails at its last job, and a new file then moves the others along."""
+    for name in "bc":
+        np.save(triroute.write(f"in/{name}.npy", ""), X[0])
+    gate = {"id": "gate", "kind": "command", "after": "k", "argv": ["test", "-e", "in/a.npy"]}
+    jobs = [job(axpy("y", "x", "index"), operands={"x": "in"}, output="{stem}.npy"), gate]
+    triroute.run(jobs).expect(4)
+    np.save(triroute.folder / "in/a.npy", X[0])
+    assert np.array_equal(result(triroute.run(jobs, "--resume"), "c.npy"), 2 * X[0])
+
+
 def test_expect_and_verify(triroute):
     np.save(triroute.folder / "good.npy", 2 * X)
     assert triroute.run([job(expect="good.npy")]).expect(0).report["items"]["verified"] == 5
