@@ -174,9 +174,8 @@ def attention(net, x, mask, heads, depth):
     return dense(net, net.Reshape(mixed, [0, 0, width]), width, width)
 
 
-@pytest.mark.usefixtures("any_processor")
-@pytest.mark.parametrize("seed", SEEDS)
-def test_transformer_encoders(triroute, seed):
+def transformer_encoder(path, seed):
+    """Returns the model, its tokens and their mask."""
     net = Network(seed)
     length, heads, depth = net.pick(1, 5, 16, 33, 70), net.pick(1, 2, 3), net.pick(4, 16, 24)
     width = heads * depth
@@ -187,8 +186,13 @@ def test_transformer_encoders(triroute, seed):
         x = layer_norm(net, net.Add(x, attention(net, x, mask, heads, depth)), width)
         x = net.Add(dense(net, activation(net, dense(net, x, width, 2 * width)), 2 * width, width), x)
     pooled = net.Gemm(net.Gather(x, np.int64(0), axis=1), net.noise(7, width), net.noise(7), transB=1, alpha=0.5)
-    model = net.save(triroute.folder / "m.onnx", x, pooled)
-    assert_as_onnxruntime(triroute, model, *(net.random.integers(top, size=(ITEMS, length)) for top in (50, 2)))
+    return net.save(path, x, pooled), *(net.random.integers(top, size=(ITEMS, length)) for top in (50, 2))
+
+
+@pytest.mark.usefixtures("any_processor")
+@pytest.mark.parametrize("seed", SEEDS)
+def test_transformer_encoders(triroute, seed):
+    assert_as_onnxruntime(triroute, *transformer_encoder(triroute.folder / "m.onnx", seed))
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])

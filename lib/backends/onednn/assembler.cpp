@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "work/onnx/evaluate.hpp"
+#include "work/onnx/passes.hpp"
 
 namespace triroute::onednn {
 namespace {
@@ -12,21 +13,6 @@ using nn::Layout;
 using nn::ValueId;
 
 constexpr const char* kOwnCode = "triroute";
-
-std::vector<bool> narrow_preferences(const nn::Graph& graph, bool narrows) {
-  std::vector<bool> narrow(graph.values.size(), narrows);
-  for (const ValueId id : graph.outputs) narrow[id] = false;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const bool multiplies = can_narrow(*node);
-    const bool passes_on = node->as<nn::Reshape>() || node->as<nn::Transpose>() || node->as<nn::Slice>() ||
-                           node->as<nn::Concat>() || node->as<nn::Pool>();
-    for (const ValueId id : node->reads()) {
-      const bool is_factor = multiplies && std::count(node->inputs.begin(), node->inputs.end(), id) > 0;
-      if (!is_factor && !((multiplies || passes_on) && narrow[node->output])) narrow[id] = false;
-    }
-  }
-  return narrow;
-}
 
 /// The dense `layout` with its axes in the order of `model`, and with only the axes that are longer than 1.
 Layout seen_in_order(const Layout& layout, const Layout& model) {
@@ -42,13 +28,11 @@ bool can_narrow(const nn::Node& node) {
   return node.as<nn::MatMul>() || (node.as<nn::Conv>() && !node.as<nn::Conv>()->transposed);
 }
 
-Layout compacted(const Layout& layout) { return Layout::dense(layout.shape, layout.order()); }
-
 Assembler::Assembler(const nn::Graph& graph, Precision precision, WeightStore& store)
     : graph_(graph),
       precision_(precision),
       store_(store),
-      prefers_narrow_(narrow_preferences(graph, narrows())),
+      prefers_narrow_(narrows() ? nn::narrow_values(graph, can_narrow) : std::vector<bool>(graph.values.size())),
       last_reader_(graph.values.size(), -1),
       forms_(graph.values.size()) {
   for (int index = 0; index < std::ssize(graph.nodes); ++index) {
@@ -90,7 +74,7 @@ Placed Assembler::require(ValueId id, const Placed& form) {
   return converted;
 }
 
-Placed Assembler::widened(ValueId id) { return at(id).narrow ? require(id, compacted(at(id).layout)) : at(id); }
+Placed Assembler::widened(ValueId id) { return at(id).narrow ? require(id, at(id).layout.compacted()) : at(id); }
 
 Placed Assembler::allocate(Placed form) {
   form.layout.offset = 0;

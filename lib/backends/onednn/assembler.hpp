@@ -79,7 +79,4 @@ class Assembler {
 /// Whether `node` multiplies in a narrow precision, where the plan has one.
 bool can_narrow(const nn::Node& node);
 
-/// The same order of axes, without gaps or repeats.
-nn::Layout compacted(const nn::Layout& layout);
-
 }  // namespace triroute::onednn

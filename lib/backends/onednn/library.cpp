@@ -1,5 +1,6 @@
 #include "backends/onednn/library.hpp"
 
+#include <fmt/core.h>
 #include <omp.h>
 
 namespace triroute::onednn {
@@ -24,6 +25,11 @@ Shape gaps(const nn::Window& window) {
 const dnnl::engine& engine() {
   static const dnnl::engine kEngine(dnnl::engine::kind::cpu, 0);
   return kEngine;
+}
+
+std::string version() {
+  const dnnl_version_t& parts = *dnnl::version();
+  return fmt::format("{}.{}.{}", parts.major, parts.minor, parts.patch);
 }
 
 void use_threads(int count) { omp_set_num_threads(count); }

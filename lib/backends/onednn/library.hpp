@@ -14,6 +14,9 @@ inline constexpr auto kInference = dnnl::prop_kind::forward_inference;
 
 const dnnl::engine& engine();
 
+/// "2.6.3".
+std::string version();
+
 /// Primitives are made for, and run on, as many threads as the calling thread last asked for.
 void use_threads(int count);
 
@@ -38,21 +41,22 @@ struct Eltwise {
 };
 std::optional<Eltwise> as_eltwise(const nn::Map& map);
 
-// `ask` gives an empty descriptor where oneDNN has no implementation.
+// `ask_on` gives an empty descriptor where oneDNN has no implementation.
 #if DNNL_VERSION_MAJOR >= 3
 using Pooling = dnnl::pooling_forward;
 using Softmax = dnnl::softmax_forward;
 inline constexpr auto kIsaForF16 = std::optional(dnnl::cpu_isa::avx512_core_fp16);
 
 template <typename Primitive, typename... Arguments>
-dnnl::primitive_desc ask(const dnnl::primitive_attr& attr, const Arguments&... arguments) {
-  return typename Primitive::primitive_desc(engine(), arguments..., attr, true);
+dnnl::primitive_desc ask_on(const dnnl::engine& on, const dnnl::primitive_attr& attr, const Arguments&... arguments) {
+  return typename Primitive::primitive_desc(on, arguments..., attr, true);
 }
 inline dnnl::primitive_desc ask_eltwise(const Eltwise& how, const Descriptor& data) {
-  return ask<dnnl::eltwise_forward>(attributes(), kInference, how.algorithm, data, data, how.alpha, how.beta);
+  return ask_on<dnnl::eltwise_forward>(engine(), attributes(), kInference, how.algorithm, data, data, how.alpha,
+                                       how.beta);
 }
 inline dnnl::primitive_desc ask_layer_norm(const Descriptor& data, float epsilon, dnnl::normalization_flags flags) {
-  return ask<dnnl::layer_normalization_forward>(attributes(), kInference, data, data, epsilon, flags);
+  return ask_on<dnnl::layer_normalization_forward>(engine(), attributes(), kInference, data, data, epsilon, flags);
 }
 inline void append(dnnl::post_ops& epilogue, const Eltwise& how) {
   epilogue.append_eltwise(how.algorithm, how.alpha, how.beta);
@@ -63,19 +67,24 @@ using Softmax = dnnl::softmax_v2_forward;
 inline constexpr std::optional<dnnl::cpu_isa> kIsaForF16;
 
 template <typename Primitive, typename... Arguments>
-dnnl::primitive_desc ask(const dnnl::primitive_attr& attr, const Arguments&... arguments) {
-  return typename Primitive::primitive_desc(typename Primitive::desc(arguments...), attr, engine(), true);
+dnnl::primitive_desc ask_on(const dnnl::engine& on, const dnnl::primitive_attr& attr, const Arguments&... arguments) {
+  return typename Primitive::primitive_desc(typename Primitive::desc(arguments...), attr, on, true);
 }
 inline dnnl::primitive_desc ask_eltwise(const Eltwise& how, const Descriptor& data) {
-  return ask<dnnl::eltwise_forward>(attributes(), kInference, how.algorithm, data, how.alpha, how.beta);
+  return ask_on<dnnl::eltwise_forward>(engine(), attributes(), kInference, how.algorithm, data, how.alpha, how.beta);
 }
 inline dnnl::primitive_desc ask_layer_norm(const Descriptor& data, float epsilon, dnnl::normalization_flags flags) {
-  return ask<dnnl::layer_normalization_forward>(attributes(), kInference, data, epsilon, flags);
+  return ask_on<dnnl::layer_normalization_forward>(engine(), attributes(), kInference, data, epsilon, flags);
 }
 inline void append(dnnl::post_ops& epilogue, const Eltwise& how) {
   epilogue.append_eltwise(1, how.algorithm, how.alpha, how.beta);
 }
 #endif
+
+template <typename Primitive, typename... Arguments>
+dnnl::primitive_desc ask(const dnnl::primitive_attr& attr, const Arguments&... arguments) {
+  return ask_on<Primitive>(engine(), attr, arguments...);
+}
 
 dnnl::primitive_desc ask_pooling(const nn::Pool& pool, const Descriptor& from, const Descriptor& to);
 dnnl::primitive_desc ask_softmax(const Descriptor& rows, bool logarithm);

@@ -15,23 +15,11 @@ Placed as_rows(const Placed& placed, std::int64_t length) {
   return placed.with({{element_count(placed.layout.shape) / length, length}, {length, 1}, placed.layout.offset});
 }
 
-bool repeats(const Layout& layout) {
-  for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {
-    if (layout.shape[axis] > 1 && layout.strides[axis] == 0) return true;
-  }
-  return false;
-}
-
-/// The order of the largest operand, so that most is read in sequence.
 Layout layout_like(const std::vector<Placed>& operands, const Shape& shape) {
-  const auto weight = [](const Placed& placed) {
-    return std::pair(repeats(placed.layout) ? 0 : element_count(placed.layout.shape), placed.buffer >= 0);
-  };
-  const Layout& largest = std::max_element(operands.begin(), operands.end(), [&](const Placed& a, const Placed& b) {
-                            return weight(a) < weight(b);
-                          })->layout;
-  if (repeats(largest) || largest.steps_like(Layout::row_major(largest.shape))) return Layout::row_major(shape);
-  return Layout::dense(shape, largest.order());
+  std::vector<nn::Precedent> precedents;
+  precedents.reserve(operands.size());
+  for (const Placed& operand : operands) precedents.push_back({operand.layout, operand.buffer < 0});
+  return nn::layout_like(precedents, shape);
 }
 
 class NodeLowering {
@@ -156,7 +144,7 @@ class NodeLowering {
   /// An operation on one axis, with the axes renumbered so that its first operand is row-major as it lies.
   Placed in_memory_order(int axis, const std::function<nn::Operation(int)>& renumbered) {
     const nn::Axes order = operand().layout.order();
-    const Placed data = assembler_.require(input_, compacted(operand().layout));
+    const Placed data = assembler_.require(input_, operand().layout.compacted());
     std::vector operands{data.with(data.layout.transposed(order))};
     if (node_.inputs.size() > 1) operands.push_back(row_major(node_.inputs[1]));
     const Layout layout = Layout::dense(type_.shape, order);

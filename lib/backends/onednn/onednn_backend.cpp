@@ -15,8 +15,7 @@ namespace onednn {
 namespace {
 
 Description describe_runtime(const Device& cpu) {
-  const dnnl_version_t& version = *dnnl::version();
-  Description description{cpu, "onednn", fmt::format("{}.{}.{}", version.major, version.minor, version.patch)};
+  Description description{cpu, "onednn", version()};
   for (const Precision precision : {Precision::f32, Precision::bf16, Precision::f16}) {
     if (is_native(precision)) description.precisions.push_back(precision);
   }
@@ -26,11 +25,8 @@ Description describe_runtime(const Device& cpu) {
 /// For the kind of node that does the most work.
 std::string implementation_for(const std::optional<nn::Graph>& graph, Precision precision) {
   if (!graph) return leading_implementation(false, precision);
-  const auto heaviest =
-      std::max_element(graph->nodes.begin(), graph->nodes.end(), [&](const nn::Node& a, const nn::Node& b) {
-        return nn::operations_in(*graph, a) < nn::operations_in(*graph, b);
-      });
-  if (heaviest == graph->nodes.end() || !(heaviest->as<nn::Conv>() || heaviest->as<nn::MatMul>())) return "triroute";
+  const nn::Node* heaviest = nn::heaviest_node(*graph);
+  if (heaviest == nullptr || !(heaviest->as<nn::Conv>() || heaviest->as<nn::MatMul>())) return "triroute";
   if (graph->dtype(heaviest->inputs[0]) == DType::u8)
     precision = is_native(Precision::i8) ? Precision::i8 : Precision::f32;
   return leading_implementation(heaviest->as<nn::Conv>() != nullptr, precision);

@@ -1,11 +1,8 @@
 #include "backends/onednn/probing.hpp"
 
-#include <algorithm>
-
 #include "backends/onednn/lowering.hpp"
-#include "core/text.hpp"
+#include "work/onnx/operator_support.hpp"
 #include "work/onnx/passes.hpp"
-#include "work/onnx/translate.hpp"
 
 namespace triroute::onednn {
 namespace {
@@ -55,21 +52,6 @@ std::string implementation_of(const Question& question, Precision precision) {
   }
 }
 
-void add_once(std::vector<std::string>& words, const std::string& word) {
-  if (std::find(words.begin(), words.end(), word) == words.end()) words.push_back(word);
-}
-
-/// For each operator type, the implementations that do its work.
-std::map<std::string, std::vector<std::string>> implementations(const Model& model, const Plan& plan) {
-  std::map<int, std::string> by_node;  // a node's last step is its own; those before only bring operands into shape
-  for (const Step& step : plan.steps) {
-    for (const int origin : step.origins) by_node[origin] = step.implementation;
-  }
-  std::map<std::string, std::vector<std::string>> by_type;
-  for (const auto& [node, name] : by_node) add_once(by_type[model.graph.nodes[node].type], name);
-  return by_type;
-}
-
 }  // namespace
 
 std::vector<SupportEntry> primitive_support() {
@@ -88,21 +70,15 @@ std::vector<SupportEntry> primitive_support() {
 std::vector<SupportEntry> model_support(const Work& work, std::span<const Precision> precisions, WeightStore& store) {
   const auto& infer = std::get<InferWork>(work.action);
   nn::Translation translation = nn::translate_typical(infer, work.typical_input);
-  std::map<std::string, std::vector<std::string>> reasons;
-  for (const nn::Obstacle& obstacle : translation.obstacles) add_once(reasons[obstacle.operation], obstacle.reason);
   if (translation.graph) nn::fuse(*translation.graph);
 
   std::vector<SupportEntry> entries;
   for (const std::string& obstacle : infer.model->obstacles) entries.push_back({"(the model)", "any", "", obstacle});
   for (const Precision precision : precisions) {
-    auto names =
-        implementations(*infer.model, translation.graph ? lower(*translation.graph, precision, store) : Plan{});
-    const std::string otherwise = translation.graph ? "needs no step" : "chosen once shapes are known";
-    for (const std::string& type : operation_names(*infer.model)) {
-      SupportEntry entry{type, std::string(name_of(precision)), "", join(reasons[type], "; ")};
-      if (entry.reason.empty()) entry.implementation = names[type].empty() ? otherwise : join(names[type]);
-      entries.push_back(entry);
-    }
+    nn::Implementations names;
+    if (translation.graph) names = nn::implementations_in(lower(*translation.graph, precision, store).steps);
+    for (const auto& [type, implementation, reason] : nn::operator_support(*infer.model, translation.obstacles, names))
+      entries.push_back({type, std::string(name_of(precision)), implementation, reason});
   }
   return entries;
 }

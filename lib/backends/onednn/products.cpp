@@ -216,7 +216,7 @@ Layout matrix_layout(const Layout& layout, bool may_transpose) {
     if (layout.shape.size() == 4) orders.push_back({0, 3, 1, 2});
   }
   for (const nn::Axes& order : orders) {
-    if (Layout dense = Layout::dense(layout.shape, order); dense.steps_like(compacted(layout))) return dense;
+    if (Layout dense = Layout::dense(layout.shape, order); dense.steps_like(layout.compacted())) return dense;
   }
   return Layout::row_major(layout.shape);
 }

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "work/onnx/layout.hpp"
 #include "work/onnx/passes.hpp"
 #include "work/onnx/signature.hpp"
@@ -12,6 +14,11 @@ double operations_in(const Graph& graph, const Node& node) {
            graph.shape(node.inputs[1])[0];
   }
   return count(node.as<Pool>() || node.as<Reduce>() ? node.inputs[0] : node.output);
+}
+
+const Node* heaviest_node(const Graph& graph) {
+  if (graph.nodes.empty()) return nullptr;
+  return &*std::ranges::max_element(graph.nodes, {}, [&](const Node& node) { return operations_in(graph, node); });
 }
 
 Demand demand_of(const Graph& graph) {

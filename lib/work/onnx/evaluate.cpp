@@ -100,7 +100,7 @@ void replace_by_order(T* numbers, std::int64_t count, bool descending) {
 }
 
 std::int64_t checked_index(std::int64_t index, std::int64_t extent) {
-  if (index < -extent || index >= extent) throw Error("the index {} is outside an axis of {} entries", index, extent);
+  if (index < -extent || index >= extent) throw bad_index(index, extent);
   return index < 0 ? index + extent : index;
 }
 
@@ -211,6 +211,12 @@ class Evaluator {
 };
 
 }  // namespace
+
+Error bad_index(std::int64_t index, std::int64_t extent) {
+  return Error("the index {} is outside an axis of {} entries", index, extent);
+}
+
+Error division_by_zero() { return Error("an integer is divided by zero"); }
 
 bool can_evaluate(const Operation& operation) {
   return !std::holds_alternative<Conv>(operation) && !std::holds_alternative<MatMul>(operation) &&

@@ -90,7 +90,7 @@ template <std::integral T>
 void apply_particular(const Map& map, const Tile<T>& tile) {
   // The least integer divided by -1 traps, just as a division by zero does.
   static constexpr auto quotient = [](T a, T b) -> T {
-    if (b == 0) throw Error("an integer is divided by zero");
+    if (b == 0) throw division_by_zero();
     return std::is_signed_v<T> && b == T(-1) ? 0 - std::uint64_t(a) : a / b;
   };
   static constexpr auto remainder = [](T a, T b) -> T { return a - std::uint64_t(quotient(a, b)) * b; };

@@ -15,10 +15,12 @@ bool is_one_of(Function function, std::initializer_list<Function> functions) {
 
 class Fuser {
  public:
-  explicit Fuser(Graph& graph) : graph_(graph), producers_(graph.producers()), readers_(graph.readers()) {}
+  Fuser(Graph& graph, Epilogues epilogues)
+      : graph_(graph), epilogues_(epilogues), producers_(graph.producers()), readers_(graph.readers()) {}
 
   /// The host takes the map's place in the order, where the map's other operand is sure to be ready.
   void run() {
+    // NOLINTNEXTLINE(modernize-loop-convert): `fused` reads the nodes that this loop rewrites
     for (std::size_t index = 0; index < graph_.nodes.size(); ++index) {
       const Node follower = graph_.nodes[index];
       if (!follower.as<Map>()) continue;
@@ -55,9 +57,10 @@ class Fuser {
     Fused step{*follower.as<Map>()};
     if (follower.inputs.size() == 2) step.operand = follower.inputs[1 - side];
     if (side == 1 && !is_one_of(step.map.function, {F::add, F::mul})) return std::nullopt;
-    const bool taken = host.as<Conv>() || host.as<MatMul>() ? join_product(host, step)
-                       : host.as<Map>()                     ? join_map(host, step)
-                                                            : host.as<LayerNorm>() && join_normalisation(host, step);
+    const bool taken = epilogues_ == Epilogues::generated     ? join_any(host, step)
+                       : host.as<Conv>() || host.as<MatMul>() ? join_product(host, step)
+                       : host.as<Map>()                       ? join_map(host, step)
+                                                              : host.as<LayerNorm>() && join_normalisation(host, step);
     return taken ? std::optional(std::move(host)) : std::nullopt;
   }
 
@@ -73,6 +76,17 @@ class Fuser {
     const int axis = result.axis(host.as<Conv>() ? 1 : -1);
     shape[axis] = result.extent(axis);
     return {step.map, folded(Expand{}, {*step.operand}, shape)};
+  }
+
+  bool join_any(Node& host, const Fused& step) const {
+    constexpr std::size_t kMostReads = 6;  // a kernel's arguments have limited room
+    const bool multiplies = host.as<Conv>() || host.as<MatMul>();
+    if (multiplies && fold_into_weights_and_bias(host, step)) return true;
+    const bool computes = multiplies || host.as<Map>() || host.as<Pool>() || host.as<Reduce>() || host.as<Softmax>() ||
+                          host.as<LayerNorm>() || host.as<Gather>();
+    if (!computes || host.reads().size() >= kMostReads) return false;
+    host.epilogue.push_back(step);
+    return true;
   }
 
   /// Only maps that cost less than moving their data: a back end may have better code for each of the others.
@@ -130,6 +144,7 @@ class Fuser {
   }
 
   Graph& graph_;
+  Epilogues epilogues_;
   std::vector<int> producers_;
   std::vector<int> readers_;
 };
@@ -151,10 +166,10 @@ Tensor weights_of(const Graph& graph, const Node& product) {
   return scaled;
 }
 
-void fuse(Graph& graph) {
+void fuse(Graph& graph, Epilogues epilogues) {
   fold_constants(graph);
   recognise_patterns(graph);
-  Fuser(graph).run();
+  Fuser(graph, epilogues).run();
 }
 
 }  // namespace triroute::nn

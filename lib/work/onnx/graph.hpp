@@ -123,7 +123,7 @@ using Operation = std::variant<Map, Reshape, Transpose, Slice, Expand, Concat, P
 /// A map that is applied to a node's f32 result before that is stored.
 struct Fused {
   Map map;
-  /// The second one. Except after another map, it is a scalar, one value a channel, or of the result's shape.
+  /// The second one. After a library's product, it is a scalar, one value a channel, or of the result's shape.
   std::optional<ValueId> operand;
 };
 

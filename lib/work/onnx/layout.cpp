@@ -37,6 +37,13 @@ Axes Layout::order() const {
   return axes;
 }
 
+bool Layout::repeats() const {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1 && strides[axis] == 0) return true;
+  }
+  return false;
+}
+
 bool Layout::steps_like(const Layout& other) const {
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] > 1 && strides[axis] != other.strides[axis]) return false;
@@ -88,6 +95,15 @@ std::optional<Layout> Layout::reshaped(const Shape& target) const {
     run /= target[axis];
   }
   return result;
+}
+
+Layout layout_like(const std::vector<Precedent>& operands, const Shape& shape) {
+  const auto weight = [](const Precedent& operand) {
+    return std::pair(operand.layout.repeats() ? 0 : element_count(operand.layout.shape), !operand.is_constant);
+  };
+  const Layout& largest = std::ranges::max_element(operands, {}, weight)->layout;
+  if (largest.repeats() || largest.steps_like(Layout::row_major(largest.shape))) return Layout::row_major(shape);
+  return Layout::dense(shape, largest.order());
 }
 
 std::optional<Layout> view_through(const Operation& operation, const Layout& operand, const Shape& result) {

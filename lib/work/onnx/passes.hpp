@@ -19,9 +19,18 @@ void fold_constants(Graph& graph);
 /// Replaces GELU, swish, hard swish and layer normalisation that an exporter wrote out in parts.
 void recognise_patterns(Graph& graph);
 
+/// Which maps a back end can do on a node's result before it is stored.
+enum class Epilogues {
+  of_a_library,  ///< the usual activations and sums after a product, and cheap maps after another
+  generated,     ///< any map, after anything that computes
+};
+
 /// Does both of those, folds scales such as batch normalisation's into weights, and moves the maps that follow a
 /// convolution, product, normalisation or other map into its epilogue.
-void fuse(Graph& graph);
+void fuse(Graph& graph, Epilogues epilogues = Epilogues::of_a_library);
+
+/// For each value, whether it can be kept in 16 bits because all that read it would narrow it anyway.
+std::vector<bool> narrow_values(const Graph& graph, bool (*multiplies_narrow)(const Node&));
 
 /// Whether a product's epilogue starts by adding a constant that is spelt out for each channel.
 bool has_bias(const Graph& graph, const Node& product);
@@ -32,6 +41,9 @@ Tensor weights_of(const Graph& graph, const Node& product);
 
 /// A multiply-add counts as two.
 double operations_in(const Graph& graph, const Node& node);
+
+/// The node with the most operations, if there is any.
+const Node* heaviest_node(const Graph& graph);
 
 /// What one run of a graph asks of a device.
 Demand demand_of(const Graph& graph);

@@ -45,6 +45,7 @@ bool has_batch_axis(const Shape& shape) { return !shape.empty() && shape.front()
 std::vector<Tensor> fit_inputs(const Model& model, std::span<const Tensor> item) {
   if (item.size() != model.inputs.size()) {
     std::vector<std::string> names;
+    names.reserve(model.inputs.size());
     for (const ModelInput& input : model.inputs) names.push_back(input.name);
     throw Invalid("the model expects {} ({}), found {}; name each under `operands`",
                   counted(std::ssize(names), "input"), join(names), item.size());

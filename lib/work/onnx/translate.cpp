@@ -182,6 +182,12 @@ Translation translate(const InferWork& work, std::optional<std::span<const Tenso
   }
 }
 
+Graph graph_for(const InferWork& work, std::span<const Tensor> item) {
+  Translation translation = translate(work, item);
+  require_supported(*work.model, translation);
+  return std::move(translation.graph).value();
+}
+
 Translation translate_typical(const InferWork& work, const std::optional<std::vector<TensorType>>& typical) {
   for (const auto& types : {typical, declared_inputs(*work.model)}) {
     try {

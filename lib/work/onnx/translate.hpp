@@ -25,6 +25,9 @@ struct Translation {
 /// `work.outputs` do not need are left out. Throws Invalid where the item does not fit the model.
 Translation translate(const InferWork& work, std::optional<std::span<const Tensor>> item);
 
+/// The same, where there must be a graph: throws Refusal with every obstacle.
+Graph graph_for(const InferWork& work, std::span<const Tensor> item);
+
 /// For the best that is known of a job's items: `typical` where that fits, else what the model declares.
 Translation translate_typical(const InferWork& work, const std::optional<std::vector<TensorType>>& typical);
 

@@ -10,38 +10,8 @@ namespace triroute::testing {
 namespace {
 
 using Catch::Matchers::Equals;
-using Items = std::vector<std::vector<Tensor>>;
-
-Tensor noise(const Shape& shape, unsigned seed) {
-  std::mt19937 random(seed);
-  Tensor tensor = Tensor::allocate(DType::f32, shape);
-  for (float& element : tensor.elements<float>()) element = std::normal_distribution<float>()(random);
-  return tensor;
-}
-
-Items noisy_items(const Shape& shape, unsigned count) {
-  Items items;
-  for (unsigned seed = 0; seed < count; ++seed) items.push_back({noise(shape, seed)});
-  return items;
-}
-
-/// A model from "x", of any shape, to "y".
-Work model_of(std::vector<nn::OnnxNode> nodes, std::map<std::string, Tensor> weights, const TensorType& typical) {
-  Work work = work_for(
-      std::make_shared<Model>(Model{{std::move(nodes), std::move(weights), {"y"}}, {{"x", typical.dtype}}, 17}), 1000);
-  work.typical_input = {typical};
-  return work;
-}
 
 Work tiles(std::int64_t items) { return work_for(source_dir() / "fixtures/data/tiles.onnx", items); }
-
-void check_same(const ChunkResult& found, const ChunkResult& expected, double tolerance = 1e-5) {
-  REQUIRE(found.items.size() == expected.items.size());
-  for (std::size_t i = 0; i < found.items.size(); ++i) {
-    REQUIRE_THAT(found.items[i].error + expected.items[i].error, Equals(""));
-    CHECK_THAT(difference(found.items[i].tensors[0], expected.items[i].tensors[0], tolerance), Equals(""));
-  }
-}
 
 }  // namespace
 

@@ -4,13 +4,17 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <random>
 
 #include "backends/onednn/onednn_backend.hpp"
 #include "io/file.hpp"
+#include "support/catch.hpp"
 #include "work/onnx/elements.hpp"
 #include "work/onnx/model.hpp"
 
 namespace triroute::testing {
+
+using Items = std::vector<std::vector<Tensor>>;
 
 inline Backend& onednn() {
   static const auto kBackend = make_onednn_backend({.id = "cpu"});
@@ -25,12 +29,36 @@ inline Work work_for(const std::filesystem::path& path, std::int64_t items = 1) 
   return work_for(load_model(path, read_file(path)), items);
 }
 
-inline ChunkResult run(const Work& work, const std::vector<std::vector<Tensor>>& items,
-                       const ProgramOptions& options = {}) {
+inline Tensor noise(const Shape& shape, unsigned seed) {
+  std::mt19937 random(seed);
+  Tensor tensor = Tensor::allocate(DType::f32, shape);
+  for (float& element : tensor.elements<float>()) element = std::normal_distribution<float>()(random);
+  return tensor;
+}
+
+inline Items noisy_items(const Shape& shape, unsigned count) {
+  Items items;
+  for (unsigned seed = 0; seed < count; ++seed) items.push_back({noise(shape, seed)});
+  return items;
+}
+
+/// A model from "x", of any shape, to "y".
+inline Work model_of(std::vector<nn::OnnxNode> nodes, std::map<std::string, Tensor> weights,
+                     const TensorType& typical) {
+  Work work = work_for(
+      std::make_shared<Model>(Model{{std::move(nodes), std::move(weights), {"y"}}, {{"x", typical.dtype}}, 17}), 1000);
+  work.typical_input = {typical};
+  return work;
+}
+
+inline ChunkResult run(Program& program, const Items& items) {
   Chunk chunk;
   for (const auto& tensors : items) chunk.items.push_back({tensors});
-  const Prepared prepared = onednn().prepare(work, options);
-  return prepared.program->open_lane(0)->run(chunk);
+  return program.open_lane(0)->run(chunk);
+}
+
+inline ChunkResult run(const Work& work, const Items& items, const ProgramOptions& options = {}) {
+  return run(*onednn().prepare(work, options).program, items);
 }
 
 /// The tensors `KIND_0.pb`, `KIND_1.pb` and so on of one of ONNX's test data sets.
@@ -63,6 +91,15 @@ inline std::string difference(const Tensor& found, const Tensor& expected, doubl
     }
   }
   return "";
+}
+
+inline void check_same(const ChunkResult& found, const ChunkResult& expected, double tolerance = 1e-5) {
+  REQUIRE(found.items.size() == expected.items.size());
+  for (std::size_t i = 0; i < found.items.size(); ++i) {
+    REQUIRE_THAT(found.items[i].error + expected.items[i].error, Catch::Matchers::Equals(""));
+    CHECK_THAT(difference(found.items[i].tensors[0], expected.items[i].tensors[0], tolerance),
+               Catch::Matchers::Equals(""));
+  }
 }
 
 }  // namespace triroute::testing

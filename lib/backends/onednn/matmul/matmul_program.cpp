@@ -5,10 +5,10 @@
 #include <deque>
 
 #include "backends/onednn/matmul/blas.hpp"
-#include "backends/onednn/matmul/elements.hpp"
 #include "backends/onednn/matmul/multiplier.hpp"
 #include "core/clock.hpp"
 #include "core/quantity.hpp"
+#include "work/matmul_elements.hpp"
 
 namespace triroute::onednn {
 namespace {
@@ -32,11 +32,6 @@ Product stacked(Product product, std::int64_t height) {
   product.batch = product.batch_a = product.batch_b = {};
   product.result.shape.insert(product.result.shape.begin(), height);
   return product;
-}
-
-/// A route in the job's own precision narrows no item, whatever that item's type. Bytes are always exact.
-Precision arithmetic_for(const Work& work, Precision route, const Product& product) {
-  return route == work.precision || product.precision == Precision::i8 ? product.precision : route;
 }
 
 class MatmulLane final : public Lane {

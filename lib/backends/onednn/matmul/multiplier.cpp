@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "backends/onednn/matmul/blas.hpp"
-#include "backends/onednn/matmul/elements.hpp"
+#include "work/matmul_elements.hpp"
 
 namespace triroute::onednn {
 namespace {

@@ -1,0 +1,43 @@
+// ONNX's own test cases, from the package libonnx-testdata, on any back end.
+#pragma once
+
+#include <functional>
+
+#include "harness.hpp"
+
+namespace triroute::testing {
+
+/// Gives the result of one item, or else the refusal as its error.
+using RunModel = std::function<Item(const Work&, const std::vector<Tensor>&)>;
+
+/// As "Det (1 node: y): ..." does, or "input "x": ..." for a type that nothing takes.
+inline bool names_its_cause(const std::string& message) {
+  return message.find(" node: ") != std::string::npos || message.find(" nodes: ") != std::string::npos ||
+         (message.find("\": ") != std::string::npos && message.find("not supported") != std::string::npos);
+}
+
+/// Whether the case ran. One that does not must be refused, and one that does must be right.
+inline bool check_case(const std::filesystem::path& folder, const RunModel& run_model) {
+  INFO(folder.filename().string());
+  const Item item = run_model(work_for(folder / "model.onnx"), read_tensors(folder / "test_data_set_0", "input"));
+  if (!item.ok()) {
+    INFO(item.error);
+    CHECK(names_its_cause(item.error));
+    return false;
+  }
+  const std::vector<Tensor> expected = read_tensors(folder / "test_data_set_0", "output");
+  REQUIRE(item.tensors.size() == expected.size());
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    CHECK_THAT(difference(item.tensors[i], expected[i]), Catch::Matchers::Equals(""));
+  return true;
+}
+
+inline int count_onnx_passes(std::string_view suite, const RunModel& run_model) {
+  const std::filesystem::path data = "/usr/share/libonnx-testdata/data";
+  int passes = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(data / suite))
+    passes += check_case(entry.path(), run_model) ? 1 : 0;
+  return passes;
+}
+
+}  // namespace triroute::testing
