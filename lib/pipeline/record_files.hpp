@@ -19,6 +19,9 @@ Cost recorded_cost(const RecordedRun& run, int candidate);
 /// The costs, the failures as faults, and the support lists.
 json_values::Json recorded_machine(const RecordedRun& run);
 
+/// A device's `operators`, as a machine file has them; empty where none of its runtimes has a list.
+json_values::Json recorded_operators(const Batch& batch, int device);
+
 /// Its jobs are in the batch's order.
 json_values::Json recorded_manifest(const RecordedRun& run);
 

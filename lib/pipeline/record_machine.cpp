@@ -4,7 +4,6 @@
 #include "core/hash.hpp"
 #include "pipeline/cost_table.hpp"
 #include "pipeline/record_files.hpp"
-#include "work/onnx/operators/operators.hpp"
 
 namespace triroute {
 namespace {
@@ -27,6 +26,15 @@ Share share_of(const exec::RunRecord& record, int candidate) {
     share.tally += route->second.tally;
   }
   return share;
+}
+
+double metered_energy(const RecordedRun& run, int candidate) {
+  const RouteName& name = run.batch.route_names[candidate];
+  if (run.report.energy.basis == EnergyBasis::unavailable) return 0;
+  const auto row = std::ranges::find_if(run.report.routes, [&](const RouteRow& route) {
+    return route.name.job == name.job && route.name.label == name.label;
+  });
+  return row == run.report.routes.end() ? 0 : row->energy.value_or(0);
 }
 
 bool flag(const std::vector<bool>& flags, int candidate) { return !flags.empty() && flags[candidate]; }
@@ -82,8 +90,7 @@ class MachineRecorder {
       if (!entries.empty()) costs(batch_.jobs[job].id(), std::move(entries));
     }
     object("costs", costs)("faults", std::move(faults));
-    if (Json lists = support_lists(device); !lists.empty())
-      object("operators", lists.size() == 1 && lone_runtime(device) ? lists.front() : lists);
+    if (Json lists = recorded_operators(batch_, index); !lists.empty()) object("operators", std::move(lists));
     return object;
   }
 
@@ -147,51 +154,14 @@ class MachineRecorder {
     const std::int64_t first = run_.record.stop_cause ? share.items - tally.failed - tally.wrong : 0;
     if (tally.wrong > 0) add(Effect::corrupt, first, tally.wrong);
     if (tally.failed > 0) add(Effect::error, first + tally.wrong, tally.failed);
-    if (flag(run_.record.dropped, index)) add(Effect::lost, share.items, 0);
-  }
-
-  /// What a runtime says that it can do, in general and of this run's work. Nothing: it has no list.
-  std::set<std::string> operators_of(const Backend& backend) const {
-    std::set<std::string> names;
-    const auto add = [&](const Work* work) {
-      for (const SupportEntry& entry : backend.support_list(work)) {
-        if (!entry.implementation.empty()) names.insert(as_utf8(entry.operation));
-      }
+    // A fault strikes every precision, so the one that got furthest speaks for them all.
+    const auto got_further = [&](int other) {
+      return batch_.routing.candidates[other].backend == candidate.backend &&
+             std::pair(share_of(run_.record, other).items, -other) > std::pair(share.items, -index);
     };
-    const std::string& runtime = backend.describe().runtime;
-    add(nullptr);
-    if (platform_.simulated) return names;
-    if (runtime == "host") return {};
-    // oneDNN lists its primitives, and every operator that triroute reads is written in terms of them.
-    for (const nn::OperatorFamily& family : nn::operator_families()) {
-      for (const nn::Operator& known : runtime == "onednn" ? family.operators : family.operators.first(0))
-        names.emplace(known.type);
-    }
-    for (const Candidate& candidate : batch_.routing.candidates) {
-      if (candidate.backend != &backend) continue;
-      for (const std::string& name : operation_names(batch_.jobs[candidate.job].work)) names.insert(as_utf8(name));
-    }
-    return names;
-  }
-
-  std::vector<const Backend*> backends_in_use(const Device& device) const {
-    std::vector<const Backend*> used;
-    for (const Backend* backend : platform_.backends) {
-      if (backend->describe().device.id == device.id &&
-          std::ranges::count(batch_.routing.candidates, backend, &Candidate::backend) > 0)
-        used.push_back(backend);
-    }
-    return used;
-  }
-
-  bool lone_runtime(const Device& device) const { return backends_in_use(device).size() == 1; }
-
-  Json support_lists(const Device& device) const {
-    Object lists;
-    for (const Backend* backend : backends_in_use(device)) {
-      if (const auto names = operators_of(*backend); !names.empty()) lists(backend->describe().runtime, names);
-    }
-    return lists;
+    if (flag(run_.record.dropped, index) &&
+        std::ranges::none_of(batch_.routing.jobs[candidate.job].candidates, got_further))
+      add(Effect::lost, share.items, 0);
   }
 
   Json transfers() const {
@@ -222,10 +192,13 @@ Cost recorded_cost(const RecordedRun& run, int index) {
   if (cost.evidence == Evidence::estimate && !platform.simulated) cost = {};
   const Share share = share_of(run.record, index);
   const std::int64_t worked_on = share.items - share.tally.upstream;
-  if (platform.simulated || worked_on == 0) return cost;
+  if (platform.simulated) return cost;
+  if (worked_on == 0) return platform.power[candidate.device].learning ? Cost() : cost;
   // An estimate leaves out the slowest chunks, but the run waited for them.
   const double time = share.busy / static_cast<double>(worked_on);
-  cost.energy = time * (cost.time > 0 ? cost.energy / cost.time : platform.lane_power(candidate));
+  cost.energy = time * platform.lane_power(candidate);
+  // Until a meter has shown a lane's watts, there is only the route's share of its total.
+  if (cost.energy == 0) cost.energy = metered_energy(run, index) / static_cast<double>(worked_on);
   cost.time = time;
   cost.evidence = Evidence::this_run;
   return cost;

@@ -71,7 +71,8 @@ class SimBackend final : public Backend {
     Script script{.device = device_.id,
                   .cost = machine_cost({device_, description_.runtime, options.precision, held}, work, machine_.units),
                   .item_timeout = options.item_timeout,
-                  .lost = lost_};
+                  .lost = lost_,
+                  .runtime_lost = lost_to_job_.try_emplace(work.job, std::make_shared<bool>()).first->second};
     std::ranges::copy_if(device_.faults, std::back_inserter(script.faults), [&](const Fault& fault) {
       return (fault.job.empty() || fault.job == work.job) &&
              (fault.runtime.empty() || fault.runtime == description_.runtime);
@@ -138,6 +139,7 @@ class SimBackend final : public Backend {
   const MachineDevice& device_;
   std::span<Backend* const> computers_;
   std::shared_ptr<bool> lost_;
+  std::unordered_map<std::string, std::shared_ptr<bool>> lost_to_job_;
   Description description_;
 };
 

@@ -41,13 +41,11 @@ class SimProgram final : public Program {
     const auto count = std::ssize(chunk.items);
     const std::int64_t before = std::exchange(items_run_, items_run_ + count);
     const auto strikes = [&](const Fault& fault) { return fault.after_items < items_run_; };
-    bool lost = *script_.lost;
     for (const Fault& fault : script_.faults) {
-      if (fault.effect != Effect::lost || !strikes(fault)) continue;
-      lost = true;
-      if (fault.runtime.empty()) *script_.lost = true;
+      if (fault.effect == Effect::lost && strikes(fault))
+        *(fault.runtime.empty() ? script_.lost : script_.runtime_lost) = true;
     }
-    if (lost) throw Error("{} was lost (a simulated fault)", script_.device);
+    if (*script_.lost || *script_.runtime_lost) throw Error("{} was lost (a simulated fault)", script_.device);
 
     if (computing_ && !lane_) lane_ = computing_->open_lane(0);
     ChunkResult result{.items = lane_ ? lane_->run(chunk).items : std::vector<Item>(count),

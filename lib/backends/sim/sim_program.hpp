@@ -12,7 +12,8 @@ struct Script {
   Cost cost;
   std::vector<Fault> faults;
   double item_timeout = 0;
-  std::shared_ptr<bool> lost;  ///< shared by all that runs on the device
+  std::shared_ptr<bool> lost;          ///< shared by all that runs on the device
+  std::shared_ptr<bool> runtime_lost;  ///< shared by the job's precisions on this runtime
 };
 
 /// `computing` does the real work; an abstract job has none. Lanes run one after another, on a virtual clock.
