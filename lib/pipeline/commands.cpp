@@ -70,7 +70,7 @@ int init_command(const std::string& path) {
   if (std::filesystem::exists(path)) throw Invalid("{} exists already; choose another name, or remove it first", path);
   const Bytes content{std::string(starter_manifest())};
   File::create(path).write(0, {&content, 1});
-  print_message(fmt::format("wrote {0}; try `triroute run {0}`", path));
+  print_message(fmt::format("wrote {0}; try `triroute run {0}`", printable(path)));
   return 0;
 }
 
