@@ -4,3 +4,12 @@ set_target_properties(triroute PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 target_compile_definitions(triroute PRIVATE TRIROUTE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(triroute PRIVATE triroute_pipeline CLI11::CLI11)
 target_link_options(triroute PRIVATE -Wl,--as-needed)
+install(TARGETS triroute)
+
+# A worker that was asked for is kept in step with the binary.
+if(TARGET triroute-openvino)
+  add_dependencies(triroute triroute-openvino)
+endif()
+if(TRIROUTE_CUBLAS AND TARGET triroute-cublas)
+  add_dependencies(triroute triroute-cublas)
+endif()

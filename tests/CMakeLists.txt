@@ -11,8 +11,8 @@ target_compile_options(triroute_test_support PUBLIC -O0)
 
 # One executable for each folder of lib/ that has a folder of tests.
 foreach(folder core io work manifest device cost plan energy
-        backends/host backends/onednn backends/worker backends/opencl backends/sim backends
-        exec report pipeline)
+        backends/host backends/onednn backends/worker backends/opencl backends/openvino backends/cublas
+        backends/sim backends exec report pipeline)
   string(REPLACE "/" "_" name ${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(sources)
@@ -22,3 +22,7 @@ foreach(folder core io work manifest device cost plan energy
     include(${folder}/extra.cmake OPTIONAL)
   endif()
 endforeach()
+
+if(TARGET triroute-openvino)
+  add_subdirectory(backends/openvino/stub)
+endif()

@@ -49,7 +49,18 @@ class Finder {
         if (last_resort == is_last_resort(backend->describe())) consider(*backend, last_resort);
       }
     }
-    if (!has_allowed()) routing_.refusals.emplace_back(index_, why_nowhere());
+    if (!has_allowed()) {
+      routing_.refusals.emplace_back(index_, why_nowhere());
+    } else if (job_.work.kind() == Kind::kernel && job_.verify != Verify::none && found_.reference == nullptr) {
+      routing_.refusals.emplace_back(
+          index_,
+          fmt::format(R"(job "{}" cannot be verified: that takes OpenCL on the CPU; install PoCL, or use "expect")",
+                      job_.id()));
+    } else if (job_.work.kind() == Kind::infer && job_.verify == Verify::all && found_.reference == nullptr) {
+      routing_.refusals.emplace_back(
+          index_, fmt::format(R"(job "{}" cannot be verified: the reference route cannot run its model; use "expect")",
+                              job_.id()));
+    }
   }
 
  private:
@@ -90,16 +101,16 @@ class Finder {
     candidate.fallback = any_selects(job_.fallback, description.device, description.runtime);
     if (!candidate.allowed && !candidate.fallback)
       return exclude("the job is confined to " + listed(job_.devices), Cause::not_allowed);
+    if (last_resort && has_allowed() && !names_runtime(description)) {
+      return exclude(fmt::format("{} on the CPU is used only where it is selected",
+                                 description.runtime == "opencl" ? "OpenCL" : "OpenVINO"),
+                     job_.command() != nullptr ? Cause::other_kind : Cause::not_allowed);
+    }
     std::vector<Candidate> supported;
     std::string obstacle = try_precisions(candidate, supported);
     if (!supported.empty()) obstacle = inputs_.bars[device];
     if (obstacle.empty() && holds.empty())
       obstacle = fmt::format("the command uses a {0}, and there is no {0} to use", name_of(*job_.command()->uses));
-    if (obstacle.empty() && last_resort && has_allowed() && !names_runtime(description)) {
-      return exclude(fmt::format("{} on the CPU is used only where it is selected",
-                                 description.runtime == "opencl" ? "OpenCL" : "OpenVINO"),
-                     Cause::not_allowed);
-    }
     if (obstacle.empty()) obstacle = drop_what_driver_refuses(supported);
     if (!obstacle.empty()) {
       return exclude(obstacle, !candidate.allowed             ? Cause::not_allowed
@@ -135,10 +146,16 @@ class Finder {
     return std::ranges::any_of(job_.devices, names) || std::ranges::any_of(job_.fallback, names);
   }
 
+  bool narrows_unchecked(Precision precision) const {
+    return job_.work.kind() == Kind::infer && precision > job_.work.precision && found_.reference == nullptr &&
+           job_.verify != Verify::none && !job_.expect;
+  }
+
   /// Adds a candidate for each precision that is allowed and supported. Returns the obstacle, for where none is.
   std::string try_precisions(Candidate& candidate, std::vector<Candidate>& supported) const {
     const std::vector<Precision>& native = candidate.backend->describe().precisions;
     std::string obstacle;
+    bool tried_native = false;
     for (const Precision precision : job_.precisions) {
       // Narrowing that the device only emulates cannot be the cheapest.
       if (job_.auto_precision && precision > std::max(job_.work.precision, Precision::f32) &&
@@ -149,12 +166,21 @@ class Finder {
       candidate.verified =
           found_.reference != nullptr &&
           (candidate.backend != found_.reference || precision != job_.work.precision || candidate.support.batch > 1);
+      if (candidate.support.ok() && narrows_unchecked(precision)) {
+        candidate.support.obstacles = {fmt::format(
+            R"(the reference route cannot run this model, so {} cannot be held to the tolerance; give "expect", or "verify": "none")",
+            name_of(precision))};
+      }
       if (candidate.support.ok()) supported.push_back(candidate);
-      if (obstacle.empty()) obstacle = join(candidate.support.obstacles, "; ");
+      // What stops it in a precision that it has says more than that it lacks another.
+      if (const bool has = std::ranges::count(native, precision) > 0; obstacle.empty() || (has && !tried_native)) {
+        obstacle = join(candidate.support.obstacles, "; ");
+        tried_native = has;
+      }
     }
     if (!supported.empty() || job_.work.kind() == Kind::pixel) return obstacle;
     for (const Precision other : native) {
-      if (other == Precision::i8 || other == Precision::f64 ||
+      if (other == Precision::i8 || other == Precision::f64 || narrows_unchecked(other) ||
           !candidate.backend->supports(job_.work, other, inputs_.cores).ok())
         continue;
       return fmt::format(R"({}; "precision": "{}" or "auto" would admit it)", obstacle, name_of(other));

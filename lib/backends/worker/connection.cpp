@@ -19,14 +19,18 @@ Reply Connection::exchange(const Request& request, const Errand& errand) {
     }
     throw Error("the {} worker died while {}: {}", runtime_, errand.doing, process_->last_words());
   }
-  if (const auto* fault = std::get_if<Fault>(&*reply)) throw Failure(fault->verdict, fault->message);
+  if (const auto* fault = std::get_if<Fault>(&*reply)) {
+    // Only an Error is a device's failure, which a fallback may take over from.
+    if (fault->verdict == Verdict::error) throw Error("{}", fault->message);
+    throw Failure(fault->verdict, fault->message);
+  }
   return std::move(*reply);
 }
 
 /// False where the worker ends first.
 bool Connection::await_reply(const Errand& errand) {
   constexpr double kLongestPoll = 3600;
-  const double deadline = errand.limit > 0 ? steady_seconds() + errand.limit : HUGE_VAL;
+  const double deadline = errand.limit > 0 ? steady_seconds() + errand.limit + errand.grace : HUGE_VAL;
   std::array<pollfd, 2> events{{{channel_.descriptor(), POLLIN, 0}, {process_->end_descriptor(), POLLIN, 0}}};
   do {
     const double seconds = std::clamp(deadline - steady_seconds(), 0.0, kLongestPoll);

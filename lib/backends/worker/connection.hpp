@@ -18,6 +18,7 @@ struct Interrupted : Failure {
 struct Errand {
   std::string doing;  ///< "running 3 items of job tiles on gpu0"
   double limit = 0;   ///< seconds; 0: none
+  double grace = 0;   ///< seconds past the limit before the worker is stopped
 };
 
 class Connection {

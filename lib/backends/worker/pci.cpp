@@ -13,7 +13,7 @@
 namespace triroute::worker {
 namespace {
 
-constexpr unsigned kNvidia = 0x10de, kAmdGraphics = 0x1002, kAmd = 0x1022, kIntel = 0x8086;
+constexpr unsigned kAmdGraphics = 0x1002, kAmd = 0x1022;
 constexpr unsigned kDisplayClass = 0x03, kAcceleratorClass = 0x12;
 
 /// Their display adapters compute nothing.
@@ -85,8 +85,14 @@ Notice notice_for(const PciAccelerator& found, std::string_view database) {
   const GpuVendor& vendor = vendor_of(found);
   const std::string subject = fmt::format("{}{}{} at {}", vendor.name, vendor.name.empty() ? "" : " ",
                                           model_name(database, found), found.address);
+  if (found.device_class == DeviceClass::npu && found.vendor == kIntel) {
+    if (found.kernel_driver.empty())
+      return {subject, "no kernel driver is bound to it", "load the intel_vpu module and its firmware"};
+    return {subject, "OpenVINO does not list it",
+            "install Intel's linux-npu-driver and Level Zero's loader, and join the group render"};
+  }
   if (found.device_class == DeviceClass::npu) {
-    return {subject, "this build has no runtime for NPUs",
+    return {subject, "triroute has no runtime for this maker's NPUs",
             "run its maker's tool as a command job, or plan for it on a simulated machine (--machine)"};
   }
   if (found.kernel_driver == "vfio-pci") {
@@ -104,6 +110,20 @@ Notice notice_for(const PciAccelerator& found, std::string_view database) {
 }
 
 }  // namespace
+
+std::string pci_address(unsigned domain, unsigned bus, unsigned slot, unsigned function) {
+  return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", domain, bus, slot, function);
+}
+
+std::string card_uuid(std::span<const std::byte> bytes, std::string_view card_name) {
+  if (std::ranges::count(bytes, std::byte{}) == std::ssize(bytes)) return {};
+  std::string text = card_name.find(" MIG ") != std::string_view::npos ? "MIG" : "GPU";
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+    text += fmt::format("{}{:02x}", starts_group ? "-" : "", std::to_integer<unsigned>(bytes[i]));
+  }
+  return text;
+}
 
 std::vector<PciAccelerator> scan_pci(const std::string& sysfs) {
   std::vector<PciAccelerator> accelerators;
@@ -126,7 +146,7 @@ std::vector<Notice> unreached_notices(std::vector<PciAccelerator> present, std::
   });
   for (const Reached& device : reached) {
     const auto match = std::ranges::find_if(present, [&](const PciAccelerator& found) {
-      return found.device_class == DeviceClass::gpu && found.vendor == device.vendor && !found.kernel_driver.empty();
+      return found.device_class == device.device_class && found.vendor == device.vendor && !found.kernel_driver.empty();
     });
     if (device.pci_address.empty() && match != present.end()) present.erase(match);
   }

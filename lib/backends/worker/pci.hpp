@@ -9,6 +9,13 @@
 
 namespace triroute::worker {
 
+inline constexpr unsigned kNvidia = 0x10de, kIntel = 0x8086;
+
+/// The one spelling of each, by which runtimes recognise each other's devices.
+std::string pci_address(unsigned domain, unsigned bus, unsigned slot, unsigned function);
+/// As CUDA_VISIBLE_DEVICES takes it. Empty for one of zeros.
+std::string card_uuid(std::span<const std::byte> bytes, std::string_view card_name);
+
 struct PciAccelerator {
   std::string address;
   DeviceClass device_class = DeviceClass::gpu;
@@ -22,8 +29,9 @@ std::vector<PciAccelerator> scan_pci(const std::string& sysfs);
 
 /// What a runtime tells of a device that it reaches.
 struct Reached {
-  std::string pci_address;  ///< empty: it stands for any one GPU of its vendor
+  std::string pci_address;  ///< empty: it stands for any one of its vendor and class
   unsigned vendor = 0;
+  DeviceClass device_class = DeviceClass::gpu;
 };
 
 /// A notice for each of `present` that is not reached. Names come from `pci_ids`, the PCI ID database, where it exists.

@@ -10,6 +10,9 @@ namespace triroute::worker {
 /// The worker's end of the socket over which it is handed connections.
 inline constexpr int kControlDescriptor = 3;
 
+/// Sent with each connection, since an optional worker may be left over from another build.
+std::uint64_t protocol_version();
+
 /// Answered by a Listing.
 struct ListRequest {};
 

@@ -102,7 +102,7 @@ class ProxyProgram final : public Program {
       const bool connected = connection && connection->process().alive();
       if (!connected) connection = open(lane);
       const double sending_start = connected ? start : steady_seconds();
-      return adopt(exchange(request_for(chunk, !connected), *connection), start, sending_start);
+      return adopt(exchange(request_for(chunk, !connected), *connection, !connected), start, sending_start);
     });
   }
 
@@ -137,10 +137,14 @@ class ProxyProgram final : public Program {
     return request;
   }
 
-  Finished exchange(RunRequest request, Connection& connection) const {
+  Finished exchange(RunRequest request, Connection& connection, bool first) const {
+    // An OpenCL driver may compile at a kernel's first launch. An item that is slow, but ends within this, fails
+    // afterwards.
+    constexpr double kTimeToCompile = 3;
     const std::size_t items = request.chunk.items.size();
     const Errand errand{fmt::format("running {} of {}", counted(items, "item"), place_),
-                        request_.options.item_timeout * items};
+                        request_.options.item_timeout * items,
+                        first && supervisor_->command().runtime == "opencl" ? kTimeToCompile : 0};
     try {
       return connection.ask<Finished>(std::move(request), errand);
     } catch (const Failure&) {

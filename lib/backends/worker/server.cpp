@@ -162,6 +162,10 @@ int serve(const std::function<Discovery()>& discover, ModelLoader load) {
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);  // a worker is killed, so it flushes nothing at its end
   Server server(discover, load);
   while (auto packet = receive_packet(control)) {
+    if (packet->number != protocol_version()) {
+      std::fputs("this worker was built from another version of triroute\n", stderr);
+      std::_Exit(static_cast<int>(Verdict::error));
+    }
     std::thread(converse, std::ref(server), std::move(packet->attached)).detach();
   }
   std::_Exit(0);  // threads may be inside a driver, whose exit handlers would then hang or crash

@@ -16,14 +16,15 @@ WorkOrder order_for(const Work& work) {
 }
 
 Work work_from(const WorkOrder& order) {
-  Work work = read_work(order.definition);
+  // A model that is only being probed has no definition.
+  Work work = order.model_path.empty() ? read_work(order.definition) : Work{.definition = order.definition};
   work.job = order.job;
   work.typical_input = order.typical_input;
   work.items = order.items;
   work.demand = order.demand;
   work.precision = order.precision;
   if (work.kind() == Kind::matmul) work.action = order.matmul;
-  if (work.kind() == Kind::infer)
+  if (!order.model_path.empty())
     work.action =
         InferWork{.model_path = order.model_path, .outputs = order.model_outputs, .sha256 = order.model_sha256};
   return work;

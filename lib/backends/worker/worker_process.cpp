@@ -122,7 +122,7 @@ WorkerProcess::~WorkerProcess() {
 
 Descriptor WorkerProcess::connect() const {
   auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
-  send_packet(control_, 0, theirs);
+  send_packet(control_, protocol_version(), theirs);
   return std::move(ours);
 }
 

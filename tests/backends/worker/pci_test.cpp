@@ -54,8 +54,9 @@ TEST_CASE("an accelerator out of reach is named, with the fix that suits its sta
       {0x030000, 0x1002, 0x744c, "", "AMD GPU 1002:744c", "amdgpu"},
       {0x120000, 0x1002, 0x74a1, "amdgpu", "AMD GPU 1002:74a1", "ROCm"},
       {0x030000, 0x8086, 0x7d55, "i915", "Intel GPU 8086:7d55", "intel-opencl-icd"},
-      {0x120000, 0x8086, 0x7d1d, "intel_vpu", "Intel NPU 8086:7d1d", "no runtime for NPUs"},
-      {0x118000, 0x1022, 0x1502, "amdxdna", "AMD NPU 1022:1502", "no runtime for NPUs"},
+      {0x120000, 0x8086, 0x7d1d, "intel_vpu", "Intel NPU 8086:7d1d", "linux-npu-driver"},
+      {0x120000, 0x8086, 0x7d1d, "", "Intel NPU 8086:7d1d", "intel_vpu"},
+      {0x118000, 0x1022, 0x1502, "amdxdna", "AMD NPU 1022:1502", "no runtime for this maker's NPUs"},
       {0x030000, 0x1ed5, 0x0201, "mtgpu", "GPU 1ed5:0201", "its maker's OpenCL driver"},
   }));
   const Bus bus;

@@ -1,0 +1,11 @@
+# The end-to-end tests put this folder first in LD_LIBRARY_PATH. One library answers to the driver's name and cuBLAS's.
+if(TARGET triroute-cublas)
+  set(stub_folder ${PROJECT_BINARY_DIR}/tests/cuda-stub)
+  add_library(cuda_stub MODULE ${CMAKE_CURRENT_LIST_DIR}/stub/driver.cpp ${CMAKE_CURRENT_LIST_DIR}/stub/blas.cpp)
+  target_include_directories(cuda_stub SYSTEM PRIVATE ${CUDA_HEADERS})
+  set_target_properties(cuda_stub PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${stub_folder} OUTPUT_NAME cuda SUFFIX .so.1)
+  file(MAKE_DIRECTORY ${stub_folder})
+  foreach(major 12 13)
+    file(CREATE_LINK libcuda.so.1 ${stub_folder}/libcublas.so.${major} SYMBOLIC)
+  endforeach()
+endif()
