@@ -7,6 +7,7 @@
 #include "backends/opencl/opencl_worker.hpp"
 #include "command_line.hpp"
 #include "core/clock.hpp"
+#include "energy/meters/nvml.hpp"
 
 namespace {
 
@@ -31,6 +32,7 @@ int main(int argc, char** argv) {
   const double started = process_start();
   keep_freed_memory();
   if (argc > 1 && argv[1] == triroute::kOpenclWorkerArgument) return triroute::serve_opencl_worker();
+  if (argc > 1 && argv[1] == triroute::kNvmlWorkerArgument) return triroute::serve_nvml_worker();
   // A closed stdout must not end a run. A handler, unlike ignoring the signal, is not inherited by commands.
   std::signal(SIGPIPE, [](int /*signal*/) {});
   // Where the caller ignores this one, children's exit statuses would be thrown away.

@@ -1,7 +1,7 @@
 # In dependency order: a folder uses only folders above it.
-foreach(folder core io work manifest device cost plan energy
+foreach(folder core io work manifest device cost plan
         backends/host backends/onednn backends/worker backends/opencl backends/openvino backends/cublas
-        backends/sim backends exec report pipeline)
+        backends/sim backends energy exec report pipeline)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()
