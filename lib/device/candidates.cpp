@@ -43,7 +43,7 @@ class Finder {
       if (verifiable && backend->supports(job_.work, job_.work.precision, inputs_.cores).ok())
         found_.reference = backend;
     }
-    // A last resort is wanted only where it is named or nothing else will do.
+    // A last resort is wanted only where it is named, or where it is OpenCL and nothing else will do.
     for (const bool last_resort : {false, true}) {
       for (Backend* backend : inputs_.backends) {
         if (last_resort == is_last_resort(backend->describe())) consider(*backend, last_resort);
@@ -101,7 +101,7 @@ class Finder {
     candidate.fallback = any_selects(job_.fallback, description.device, description.runtime);
     if (!candidate.allowed && !candidate.fallback)
       return exclude("the job is confined to " + listed(job_.devices), Cause::not_allowed);
-    if (last_resort && has_allowed() && !names_runtime(description)) {
+    if (last_resort && (has_allowed() || description.runtime != "opencl") && !names_runtime(description)) {
       return exclude(fmt::format("{} on the CPU is used only where it is selected",
                                  description.runtime == "opencl" ? "OpenCL" : "OpenVINO"),
                      job_.command() != nullptr ? Cause::other_kind : Cause::not_allowed);
@@ -197,7 +197,12 @@ class Finder {
       reasons.push_back(
           fmt::format("{}/{}: {}", routing_.devices[exclusion.device].id, exclusion.runtime, exclusion.reason));
     }
-    if (!reasons.empty()) return fmt::format("job \"{}\" is unsupported on {}", job_.id(), join(reasons, "; and on "));
+    const bool beyond_our_operators =
+        job_.work.kind() == Kind::infer && found_.reference == nullptr && job_.devices.empty();
+    if (!reasons.empty()) {
+      return fmt::format("job \"{}\" is unsupported on {}{}", job_.id(), join(reasons, "; and on "),
+                         beyond_our_operators ? R"(; "devices": "cpu/openvino" would try OpenVINO's operators)" : "");
+    }
     if (job_.devices.empty())
       return fmt::format("job \"{}\" is unsupported: this machine has no CPU to run it", job_.id());
     return fmt::format(

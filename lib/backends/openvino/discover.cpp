@@ -1,7 +1,5 @@
 #include "backends/openvino/discover.hpp"
 
-#include <algorithm>
-
 #include "backends/openvino/ability.hpp"
 #include "backends/worker/answer_cache.hpp"
 #include "backends/worker/optional_worker.hpp"
@@ -52,9 +50,6 @@ class Proxy final : public worker::ProxyBackend {
   std::string build_;
 };
 
-/// A model has no demand where triroute's own operators cannot run it, or its inputs are not known yet.
-bool may_need_other_operators(const Job& job) { return job.work.kind() == Kind::infer && !job.work.demand; }
-
 }  // namespace
 }  // namespace openvino
 
@@ -66,8 +61,7 @@ Discovery discover_openvino(const DiscoveryOptions& options, bool has_intel_npu)
     if (!has_intel_npu && !named) return {};
     return {.notices = {program.absence("runs models on Intel's NPUs")}};
   }
-  if (!options.refresh && !has_intel_npu && !named && std::ranges::none_of(options.jobs, may_need_other_operators))
-    return {};
+  if (!options.refresh && !has_intel_npu && !named) return {};
 
   const worker::Listing listing =
       program.list(keywords("OV_", "OPENVINO_", "ZE_", "ONEDNN_", "DNNL_"), keywords("libze_loader.so.1"));

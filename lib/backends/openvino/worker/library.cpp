@@ -2,18 +2,13 @@
 
 #include <algorithm>
 
-#include "backends/openvino/worker/quantised.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
 namespace triroute::openvino {
 
 ov::Core& core() {
-  static ov::Core instance = [] {
-    ov::Core made;
-    made.add_extension(quantised_conversions());
-    return made;
-  }();
+  static ov::Core instance;
   return instance;
 }
 

@@ -5,6 +5,7 @@
 #include <openvino/op/constant.hpp>
 
 #include "backends/openvino/ability.hpp"
+#include "backends/openvino/worker/quantised.hpp"
 #include "core/text.hpp"
 #include "work/onnx/signature.hpp"
 
@@ -12,7 +13,7 @@ namespace triroute::openvino {
 namespace {
 
 std::shared_ptr<ov::Model> read_onnx(const InferWork& work) {
-  const std::shared_ptr<ov::Model> whole = core().read_model(work.model_path);
+  const std::shared_ptr<ov::Model> whole = reader_for(work.model_path).read_model(work.model_path);
   ov::ResultVector results;
   for (const std::string& name : work.outputs)
     results.push_back(ov::as_type_ptr<ov::op::v0::Result>(whole->output(name).get_node_shared_ptr()));

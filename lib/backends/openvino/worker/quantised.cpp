@@ -1,5 +1,6 @@
 #include "backends/openvino/worker/quantised.hpp"
 
+#include <cstring>
 #include <openvino/frontend/onnx/extension/conversion.hpp>
 #include <openvino/op/add.hpp>
 #include <openvino/op/clamp.hpp>
@@ -11,6 +12,8 @@
 #include <openvino/op/reshape.hpp>
 #include <openvino/op/round.hpp>
 #include <openvino/op/subtract.hpp>
+
+#include "io/file.hpp"
 
 namespace triroute::openvino {
 namespace {
@@ -53,13 +56,35 @@ Value real_or_zero(const NodeContext& node, int index) {
   return is_given(node, index) ? real(node.get_input(index)) : scalar(0);
 }
 
-/// `steps` is already divided by the result's scale. Each of these operators has the result's zero point as input 7.
-ov::OutputVector to_bytes(const NodeContext& node, const Value& steps) {
-  const ov::element::Type type = node.get_input(is_given(node, 7) ? 7 : 0).get_element_type();
+/// OpenVINO would otherwise multiply by the reciprocal, which now and then rounds to another step.
+Value over(const Value& a, const Value& b) {
+  const Value quotient = make<ov::op::v1::Divide>(a, b);
+  quotient.get_node()->get_rt_info()["nonconvertable_divide_0"] = true;
+  return quotient;
+}
+
+/// `steps` is already divided by the result's scale.
+ov::OutputVector to_bytes(const Value& steps, const Value& zero_point, const ov::element::Type& type) {
+  OPENVINO_ASSERT(type == ov::element::u8 || type == ov::element::i8, "only 8-bit integers are supported");
   const double least = type.is_signed() ? -128 : 0;
   const Value whole = make<ov::op::v5::Round>(steps, ov::op::v5::Round::RoundMode::HALF_TO_EVEN);
   return {make<ov::op::v0::Convert>(
-      make<ov::op::v0::Clamp>(make<ov::op::v1::Add>(whole, real_or_zero(node, 7)), least, least + 255), type)};
+      make<ov::op::v0::Clamp>(make<ov::op::v1::Add>(whole, zero_point), least, least + 255), type)};
+}
+
+/// Each of the QLinear operators has its result's zero point as input 7.
+ov::OutputVector linear_result(const NodeContext& node, const Value& steps) {
+  return to_bytes(steps, real_or_zero(node, 7), node.get_input(is_given(node, 7) ? 7 : 0).get_element_type());
+}
+
+ov::OutputVector quantise(const NodeContext& node) {
+  const auto spread = [&](const Value& values) {
+    if (ov::shape_size(values.get_shape()) == 1) return reshaped(values, {});
+    const auto axis = node.get_attribute<std::int64_t>("axis", 1);
+    return along_first_of(values, axis < 0 ? -axis : node.get_input(0).get_partial_shape().rank().get_length() - axis);
+  };
+  return to_bytes(over(real_or_zero(node, 0), spread(real_or_zero(node, 1))), spread(real_or_zero(node, 2)),
+                  is_given(node, 2) ? node.get_input(2).get_element_type() : ov::element::u8);
 }
 
 Value convolve(const NodeContext& node, const Value& data, const Value& weights) {
@@ -95,7 +120,7 @@ ov::OutputVector linear_convolution(const NodeContext& node) {
   sums = make<ov::op::v0::Clamp>(sums, -0x1p31 / kHeadroom, 0x1p31 / kHeadroom);
 
   const Value factor = times(make<ov::op::v1::Divide>(times(input(1), input(4)), input(6)), scalar(kHeadroom));
-  return to_bytes(node, times(sums, along_first_of(factor, rank - 1)));
+  return linear_result(node, times(sums, along_first_of(factor, rank - 1)));
 }
 
 template <typename Operation>
@@ -103,16 +128,27 @@ ov::OutputVector linear_binary(const NodeContext& node) {
   const auto dequantised = [&](int first) {
     return times(minus(real_or_zero(node, first), real_or_zero(node, first + 2)), node.get_input(first + 1));
   };
-  return to_bytes(node, make<ov::op::v1::Divide>(make<Operation>(dequantised(0), dequantised(3)), node.get_input(6)));
+  return linear_result(node, over(make<Operation>(dequantised(0), dequantised(3)), node.get_input(6)));
 }
 
 }  // namespace
 
-std::vector<ov::Extension::Ptr> quantised_conversions() {
-  using Conversion = ov::frontend::onnx::ConversionExtension;
-  return {std::make_shared<Conversion>("QLinearConv", linear_convolution),
-          std::make_shared<Conversion>("QLinearAdd", "com.microsoft", linear_binary<ov::op::v1::Add>),
-          std::make_shared<Conversion>("QLinearMul", "com.microsoft", linear_binary<ov::op::v1::Multiply>)};
+ov::Core& reader_for(const std::string& path) {
+  // The file spells out its operators' names, and a match elsewhere in it would cost only speed.
+  const Bytes content = read_file(path);
+  constexpr std::string_view kPrefix = "QLinear";
+  if (memmem(content.data(), content.size(), kPrefix.data(), kPrefix.size()) == nullptr) return core();
+  static ov::Core exact = [] {
+    using Conversion = ov::frontend::onnx::ConversionExtension;
+    ov::Core made;
+    made.add_extension(
+        {std::make_shared<Conversion>("QuantizeLinear", quantise),
+         std::make_shared<Conversion>("QLinearConv", linear_convolution),
+         std::make_shared<Conversion>("QLinearAdd", "com.microsoft", linear_binary<ov::op::v1::Add>),
+         std::make_shared<Conversion>("QLinearMul", "com.microsoft", linear_binary<ov::op::v1::Multiply>)});
+    return made;
+  }();
+  return exact;
 }
 
 }  // namespace triroute::openvino

@@ -2,12 +2,12 @@
 // input channel, and truncates the results of QLinearAdd and QLinearMul.
 #pragma once
 
-#include <openvino/core/extension.hpp>
-#include <vector>
+#include "backends/openvino/worker/library.hpp"
 
 namespace triroute::openvino {
 
-/// Readings that replace OpenVINO's own.
-std::vector<ov::Extension::Ptr> quantised_conversions();
+/// What to read a model's file with: for one that has such operators, exact readings replace OpenVINO's own. Others
+/// keep the forms that its int8 kernels look for.
+ov::Core& reader_for(const std::string& path);
 
 }  // namespace triroute::openvino
