@@ -15,6 +15,18 @@ CHAIN = [
     {"op": "gray"},
     {"op": "linear", "gain": 1.5, "offset": -10},
 ]
+THRESHOLD = [{"op": "threshold", "level": 100}]
+EVERY_OP = [
+    {"op": "resize", "width": 40, "height": 30, "fit": "pad", "filter": "lanczos"},
+    {"op": "rotate", "degrees": 90},
+    {"op": "blur", "sigma": 1.2},
+    {"op": "crop", "width": 27, "height": 33},
+    {"op": "convolve", "kernel": [[0, -1, 0], [-1, 5, -1], [0, -1, 0]]},
+    {"op": "sobel"},
+    {"op": "flip", "axis": "vertical"},
+    *CHAIN,
+    {"op": "tensor", "mean": 0.4, "std": 0.2},
+]
 TWO_DEVICES = {"POCL_DEVICES": "basic basic"}
 
 
@@ -35,6 +47,14 @@ def triroute(triroute, kernel_cache):
     return triroute
 
 
+@pytest.fixture(scope="session")
+def pretend_gpu(root, tmp_path_factory):
+    """The environment in which each of PoCL's devices is a small card."""
+    library = tmp_path_factory.mktemp("pretend") / "libpretend_gpu.so"
+    subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, root / "tests/backends/opencl/pretend_gpu.c"], check=True)
+    return {"LD_PRELOAD": str(library)}
+
+
 def stacked_job(triroute, ops, count=12, side=20):
     images = np.random.default_rng(1).integers(0, 256, (count, side, side + 1, 3), dtype=np.uint8)
     np.save(triroute.folder / "images.npy", images)
@@ -45,6 +65,19 @@ def routes_of(outcome):
     return {(route["device"], route["runtime"]) for route in outcome.report["routes"]}
 
 
+def spans_of(outcome, phase):
+    return [event for event in outcome.trace if event.get("cat") == phase and event["dur"] > 0]
+
+
+def any_overlap(spans, others):
+    """Between spans of different chunks."""
+    return any(
+        a["args"]["first"] != b["args"]["first"] and a["ts"] < b["ts"] + b["dur"] and b["ts"] < a["ts"] + a["dur"]
+        for a in spans
+        for b in others
+    )
+
+
 def install_driver(triroute, on_load):
     """Registers a driver that runs the C statements `on_load` as the loader opens it, and offers nothing."""
     source = f"#include <stdio.h>\n#include <stdlib.h>\n__attribute__((constructor)) void load(void) {{ {on_load} }}"
@@ -53,7 +86,7 @@ def install_driver(triroute, on_load):
     triroute.write("vendors/other.icd", str(library))
 
 
-@pytest.mark.parametrize("ops", [CHAIN, [{"op": "tensor", "mean": [0.4, 0.5, 0.6], "std": [0.2, 0.3, 0.4]}]])
+@pytest.mark.parametrize("ops", [CHAIN, EVERY_OP])
 def test_a_chain_on_images_of_many_sizes_gives_the_hosts_bytes(triroute, ops):
     random = np.random.default_rng(2)
     (triroute.folder / "in").mkdir()
@@ -71,12 +104,67 @@ def test_a_chain_on_images_of_many_sizes_gives_the_hosts_bytes(triroute, ops):
     assert results["opencl"] == results["host"]
 
 
-def test_two_devices_share_a_job_and_it_is_joined_in_order(triroute):
-    images, jobs = stacked_job(triroute, [{"op": "threshold", "level": 100}], count=600, side=96)
+def test_a_jpeg_that_is_decoded_in_part_and_at_reduced_size_gives_the_hosts_bytes(triroute):
+    noise = np.random.default_rng(3).integers(0, 256, (1101, 1403, 3), dtype=np.uint8)
+    Image.fromarray(noise).save(triroute.folder / "photo.jpg")
+    ops = [{"op": "resize", "short_side": 256}, {"op": "crop", "width": 99, "height": 70}, {"op": "tensor"}]
+    jobs = [
+        {"id": runtime, "kind": "pixel", "inputs": "photo.jpg", "decode": "fast", "ops": ops}
+        | {"devices": [runtime], "output": f"{runtime}.npy"}
+        for runtime in ("host", "opencl")
+    ]
+    results = triroute.run(jobs).expect(0).results
+    assert (results / "opencl.npy").read_bytes() == (results / "host.npy").read_bytes()
+
+
+def test_two_devices_share_a_job_at_the_same_time_and_it_is_joined_in_order(triroute):
+    images, jobs = stacked_job(triroute, THRESHOLD, count=3000, side=96)
     outcome = triroute.run(jobs, "--pin", "px=opencl", "--cores", 2, env=TWO_DEVICES).expect(0)
     assert routes_of(outcome) == {("cpu", "opencl")}
-    assert len({event["tid"] for event in outcome.trace if event.get("cat") == "compute"}) == 2
-    np.testing.assert_array_equal(np.load(outcome.results / "px.npy"), np.where(images > 100, 255, 0))
+    computes = spans_of(outcome, "compute")
+    assert len({span["tid"] for span in computes}) == 2
+    assert any_overlap(computes, computes)
+    np.testing.assert_array_equal(np.load(outcome.results / "px.npy"), (images > 100) * np.uint8(255))
+
+
+@pytest.mark.unsanitized
+def test_a_card_copies_one_chunk_while_it_computes_another(triroute, pretend_gpu):
+    images, jobs = stacked_job(triroute, THRESHOLD, count=3000, side=96)
+    outcome = triroute.run(jobs, "--pin", "px=gpu", "--cores", 2, env=pretend_gpu).expect(0)
+    assert routes_of(outcome) == {("gpu0", "opencl")}
+    assert any_overlap(spans_of(outcome, "transfer"), spans_of(outcome, "compute"))
+    np.testing.assert_array_equal(np.load(outcome.results / "px.npy"), (images > 100) * np.uint8(255))
+
+
+@pytest.mark.unsanitized
+def test_two_cards_share_a_job_that_is_larger_than_their_memory(triroute, pretend_gpu):
+    images, jobs = stacked_job(triroute, THRESHOLD, count=3000, side=96)
+    outcome = triroute.run(jobs, "--pin", "px=gpu", "--cores", 2, env=pretend_gpu | TWO_DEVICES).expect(0)
+    assert routes_of(outcome) == {("gpu0", "opencl"), ("gpu1", "opencl")}
+    np.testing.assert_array_equal(np.load(outcome.results / "px.npy"), (images > 100) * np.uint8(255))
+
+
+@pytest.mark.unsanitized
+def test_an_image_beyond_a_cards_memory_fails_with_both_sizes(triroute, pretend_gpu):
+    _, jobs = stacked_job(triroute, THRESHOLD, count=1, side=1900)
+    text = triroute.run(jobs, "--pin", "px=gpu", env=pretend_gpu).expect(4).text
+    assert "needs 21 MiB" in text
+    assert "has 16 MiB" in text
+
+
+@pytest.mark.unsanitized
+def test_a_cards_programs_are_cached_and_damage_only_costs_time(triroute, pretend_gpu):
+    _, jobs = stacked_job(triroute, THRESHOLD)
+
+    def run():
+        assert triroute.run(jobs, "--pin", "px=gpu", env=pretend_gpu).expect(0).report["items"]["verified"] > 0
+        (entry,) = (triroute.folder / ".cache/triroute/programs").iterdir()
+        return entry, entry.stat().st_ino
+
+    entry, written = run()
+    assert run() == (entry, written)
+    entry.write_bytes(entry.read_bytes()[:-100])
+    assert run() != (entry, written)
 
 
 def test_unpinned_work_stays_on_the_host_and_a_warm_run_loads_no_driver(triroute):
@@ -159,3 +247,23 @@ def test_a_hung_worker_dies_with_a_run_that_is_killed(triroute):
             os.kill(run.pid, signal.SIGKILL)
     assert int(record.read_text()) != run.pid
     wait_for(lambda: not is_running(record.read_text()))
+
+
+@pytest.mark.full
+@pytest.mark.unsanitized
+def test_the_gpu_check_runs_from_anywhere_and_calls_a_cpu_a_cpu(triroute, root):
+    made = triroute.folder / "made"
+    subprocess.run([root / "scripts/gpu-check.d/gather", triroute.binary.parent, made], check=True)
+    bundle = made.rename(triroute.folder / "moved here")
+    drivers = triroute.write("drivers/libnvidia-opencl.so.1", "not a library, so the loader passes over it").parent
+    env = triroute.env | {"LD_LIBRARY_PATH": str(drivers)}
+    done = subprocess.run([bundle / "run", "--quick"], env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == 3, done.stdout + done.stderr
+    assert "a CPU, not a GPU" in done.stdout
+    assert "nvidia.icd" in done.stdout
+    rows = [
+        [cell.strip() for cell in line.split("|")[1:-1]] for line in done.stdout.splitlines() if line.startswith("|")
+    ]
+    verdicts = {row[1]: row[4] for row in rows}
+    assert verdicts["The back-end suite"] == "pass"
+    assert verdicts["Pixel: gamma"] == verdicts["Streamed: light"] == "info"

@@ -1,4 +1,6 @@
 // The worker's side: back ends that call the drivers.
+#include <malloc.h>
+
 #include <mutex>
 
 #include "backends/opencl/ability.hpp"
@@ -70,6 +72,10 @@ Discovery load_drivers() {
 }  // namespace
 }  // namespace opencl
 
-int serve_opencl_worker() { return worker::serve(opencl::load_drivers); }
+int serve_opencl_worker() {
+  // Drivers make small aligned allocations for each command, whose leftovers would pile up in glibc's fast bins.
+  mallopt(M_MXFAST, 0);
+  return worker::serve(opencl::load_drivers);
+}
 
 }  // namespace triroute

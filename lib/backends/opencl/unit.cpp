@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "backends/opencl/includes.hpp"
 #include "backends/worker/fingerprint.hpp"
-#include "core/clock.hpp"
 #include "core/keywords.hpp"
 
 namespace triroute::opencl {
@@ -94,20 +92,18 @@ SignedProgram Unit::build_with_signatures(const std::string& source, const std::
 }
 
 SignedProgram Unit::build_cached(const std::string& source, std::string options, bool wants_signatures) const {
-  if (options.find("-cl-std=") == std::string::npos) options.insert(0, "-cl-std=CL1.2 ");
-  // Some drivers' own caches overlook included files, so the options are made to change with them.
-  const std::optional<std::string> includes = digest_of_includes(source, options);
-  if (includes != "")
-    options.insert(0, fmt::format("-DTRIROUTE_INCLUDES={} ", includes.value_or(std::to_string(steady_seconds()))));
-
+  options.insert(0, options.find("-cl-std=") == std::string::npos ? "-cl-std=CL1.2 " : " ");
+  // The key does not follow a file that an option such as -include brings in.
+  const bool cacheable =
+      cache_.keeps() && options.find(" -i") == std::string::npos && options.find("--i") == std::string::npos;
   const std::string key =
       fmt::format("{}\n{:d}\n{} {}\n{}", compiler_identity(device_), wants_signatures, options.size(), options, source);
-  if (auto cached = includes ? cache_.find(key) : std::nullopt) {
+  if (auto cached = cacheable ? cache_.find(key) : std::nullopt) {
     if (auto program = load(*this, cached->binary, options)) return {*program, std::move(cached->signatures)};
   }
   SignedProgram built{compile(source, options)};
   if (wants_signatures) built.signatures = signatures_of(built.program);
-  if (std::string binary = includes && cache_.keeps() ? binary_of(built.program) : ""; !binary.empty())
+  if (std::string binary = cacheable ? binary_of(built.program) : ""; !binary.empty())
     cache_.keep(key, {std::move(binary), built.signatures});
   return built;
 }

@@ -32,6 +32,7 @@ class Unit {
   cl::CommandQueue new_queue() const { return {context_, device_, CL_QUEUE_PROFILING_ENABLE}; }
 
   /// As OpenCL C 1.2, unless `options` names another; from the cache on disk where it can. Throws BuildFailure.
+  /// `source` holds the text of all that it includes, which is how the cache follows those files.
   cl::Program build(const std::string& source, const std::string& options) const;
   SignedProgram build_with_signatures(const std::string& source, const std::string& options) const;
 

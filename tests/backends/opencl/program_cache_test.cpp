@@ -1,7 +1,6 @@
 #include "backends/opencl/program_cache.hpp"
 
 #include "backends/opencl/conveyor.hpp"
-#include "backends/opencl/includes.hpp"
 #include "backends/opencl/query.hpp"
 #include "io/file.hpp"
 #include "support/catch.hpp"
@@ -50,30 +49,13 @@ TEST_CASE("a full cache drops what was used longest ago") {
   CHECK_FALSE(cache.find("not used again"));
 }
 
-TEST_CASE("the digest of includes follows every file that could be included") {
-  const testing::TempDir folder;
-  replace_file(folder / "my headers/outer.h", "# include <deep/inner.h>\n#include \"outer.h\"\n");
-  replace_file(folder / "my headers/deep/inner.h", "#include \"beside.h\"\n");
-  const std::string options = fmt::format(R"(-DN=1 -I "{}" -I{})", folder / "my headers", folder / "later");
-  const auto digest = [&] { return digest_of_includes("#include \"outer.h\"\n", options).value(); };
-  std::string before = digest();
-  CHECK(digest() == before);
-  for (const char* name : {"my headers/deep/beside.h", "my headers/deep/inner.h", "later/outer.h"}) {
-    replace_file(folder / name, "// changed\n");
-    CHECK(digest() != before);
-    before = digest();
-  }
-  CHECK(digest_of_includes("// includes nothing\nkernel void f() {}", options) == "");
-  CHECK_FALSE(digest_of_includes("#include NAME\n", options));
-  CHECK_FALSE(digest_of_includes("", "-include prefix.h"));
-}
-
-TEST_CASE("a unit builds from its cache, with signatures, until an included file changes") {
+TEST_CASE("a unit builds from its cache, with signatures, until the source or the options change") {
   const testing::TempDir folder;
   const Unit unit(survey_drivers().handles.at(0), ProgramCache(folder / "cache"));
-  const auto answer = [&] {
-    const auto [program, signatures] = unit.build_with_signatures(
-        "#include \"answer.h\"\nkernel void say(global int* to) { *to = ANSWER; }", "-I" + folder.path().string());
+  const auto answer = [&](int in_source, int in_options) {
+    const auto [program, signatures] =
+        unit.build_with_signatures(fmt::format("kernel void say(global int* to) {{ *to = {} + MORE; }}", in_source),
+                                   fmt::format("-DMORE={}", in_options));
     CHECK(signatures.at("say").at(0).name == "to");
     Conveyor conveyor(unit);
     GrowingBuffer to;
@@ -85,11 +67,10 @@ TEST_CASE("a unit builds from its cache, with signatures, until an included file
     return std::pair(*reinterpret_cast<const cl_int*>(said.data()), !program.getInfo<CL_PROGRAM_SOURCE>().empty());
   };
   constexpr bool kFromSource = true;
-  replace_file(folder / "answer.h", "#define ANSWER 1");
-  CHECK(answer() == std::pair(1, kFromSource));
-  CHECK(answer() == std::pair(1, !kFromSource));
-  replace_file(folder / "answer.h", "#define ANSWER 2");
-  CHECK(answer() == std::pair(2, kFromSource));
+  CHECK(answer(1, 10) == std::pair(11, kFromSource));
+  CHECK(answer(1, 10) == std::pair(11, !kFromSource));
+  CHECK(answer(2, 10) == std::pair(12, kFromSource));
+  CHECK(answer(2, 20) == std::pair(22, kFromSource));
 }
 
 }  // namespace
