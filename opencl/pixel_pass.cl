@@ -6,6 +6,7 @@
 // A pixel is one word, a channel to a byte, so neighbouring work items use neighbouring banks of local memory. Tiles
 // reach beyond the image and hold its reflection there, which keeps borders out of the filters' loops.
 
+/// Not for functions that return a struct, whose inlined form Oclgrind cannot run.
 #define INLINE static inline __attribute__((always_inline))
 #define EACH_CHANNEL(c) _Pragma("unroll") for (int c = 0; c < CHANNELS; ++c)
 
@@ -156,7 +157,7 @@ typedef struct {
   int x, y, width, dx, dy;
 } Walk;
 
-INLINE Walk start_walk(int width) {
+static inline Walk start_walk(int width) {
   const int first = get_local_id(0), stride = get_local_size(0);
   const Walk walk = {first % width, first / width, width, stride % width, stride / width};
   return walk;
@@ -191,14 +192,14 @@ INLINE void run_step(const Source* source, bool direct, const struct Step* step,
   }
 }
 
-INLINE struct Box overlap(struct Box a, struct Box b) {
+static inline struct Box overlap(struct Box a, struct Box b) {
   const int x = max(a.x, b.x), y = max(a.y, b.y);
   const struct Box both = {x, y, min(a.x + a.width, b.x + b.width) - x, min(a.y + a.height, b.y + b.height) - y};
   return both;
 }
 
 /// What a step has to make for the last step to make `wanted`.
-INLINE struct Box box_for(struct Box wanted, global const struct Pass* pass, int index, global const int* plan) {
+static inline struct Box box_for(struct Box wanted, global const struct Pass* pass, int index, global const int* plan) {
   const int reach_x = pass->steps[index].reach_x, reach_y = pass->steps[index].reach_y;
   struct Box box = {wanted.x - reach_x, wanted.y - reach_y, wanted.width + 2 * reach_x, wanted.height + 2 * reach_y};
   if (index + 1 == pass->step_count) return box;
