@@ -4,6 +4,7 @@
 
 #include "backends/opencl/inventory.hpp"
 #include "backends/opencl/kernel/kernel_ability.hpp"
+#include "backends/opencl/model/model_ability.hpp"
 #include "backends/opencl/pixel/pixel_ability.hpp"
 
 namespace triroute::opencl {
@@ -19,11 +20,18 @@ struct Ability {
 constexpr Ability kAbilities[] = {
     {Kind::pixel, pixel_entries, pixel_support},
     {Kind::kernel, kernel_entries, kernel_support},
+    {Kind::infer, model_entries, model_support},
+    {Kind::matmul, matmul_entries, matmul_support},
 };
 
 constexpr std::string_view kOtherKind = "this kind of job does not run on OpenCL";
 
-const Ability* ability_for(const Work& work) {
+bool is_offered(const Description& description, Kind kind) {
+  return description.runtime != kOneDnnRuntime || kind == Kind::infer || kind == Kind::matmul;
+}
+
+const Ability* ability_for(const Description& description, const Work& work) {
+  if (!is_offered(description, work.kind())) return nullptr;
   const auto* ability = std::ranges::find(kAbilities, work.kind(), &Ability::kind);
   return ability == std::end(kAbilities) ? nullptr : ability;
 }
@@ -32,17 +40,19 @@ const Ability* ability_for(const Work& work) {
 
 std::vector<SupportEntry> support_entries(const Description& description, const Work* work) {
   if (work != nullptr) {
-    if (const Ability* ability = ability_for(*work)) return ability->entries(description, work);
+    if (const Ability* ability = ability_for(description, *work)) return ability->entries(description, work);
     return {{std::string(name_of(work->kind())), "any", "", std::string(kOtherKind)}};
   }
   std::vector<SupportEntry> entries;
-  for (const Ability& ability : kAbilities)
-    std::ranges::move(ability.entries(description, nullptr), std::back_inserter(entries));
+  for (const Ability& ability : kAbilities) {
+    if (is_offered(description, ability.kind))
+      std::ranges::move(ability.entries(description, nullptr), std::back_inserter(entries));
+  }
   return entries;
 }
 
 Support support_of(const Description& description, const Work& work, Precision precision, int cores) {
-  const Ability* ability = ability_for(work);
+  const Ability* ability = ability_for(description, work);
   if (ability == nullptr)
     return {.obstacles = {fmt::format("{}: {}", name_of(work.kind()), kOtherKind)}, .other_kind = true};
   Support support = ability->support(description, work, precision);

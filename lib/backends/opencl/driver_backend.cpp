@@ -5,6 +5,9 @@
 
 #include "backends/opencl/ability.hpp"
 #include "backends/opencl/kernel/user_kernels.hpp"
+#include "backends/opencl/model/graph_program.hpp"
+#include "backends/opencl/model/graph_work.hpp"
+#include "backends/opencl/model/model_ability.hpp"
 #include "backends/opencl/opencl_worker.hpp"
 #include "backends/opencl/pixel/pixel_program.hpp"
 #include "backends/opencl/query.hpp"
@@ -24,7 +27,9 @@ class DriverBackend final : public WithAbility<Backend> {
   const Description& describe() const override { return description_; }
 
   std::vector<std::string> vet(const Work& work, Precision /*precision*/) const override {
-    return work.kind() == Kind::kernel ? user_kernels_.vet(units(), work) : std::vector<std::string>();
+    if (work.kind() == Kind::kernel) return user_kernels_.vet(units(), work);
+    if (work.kind() == Kind::pixel) return {};
+    return vet_graph_work(units().front(), model::limits_of(description_));
   }
 
   Prepared prepare(const Work& work, const ProgramOptions& options) override {
@@ -33,6 +38,9 @@ class DriverBackend final : public WithAbility<Backend> {
         return {make_pixel_program(units(), std::get<PixelWork>(work.action), options)};
       case Kind::kernel:
         return {user_kernels_.prepare(units(), work, options)};
+      case Kind::infer:
+      case Kind::matmul:
+        return {make_graph_program(units(), model::limits_of(description_), work, options)};
       default:
         throw Error("{} jobs do not run on OpenCL", name_of(work.kind()));
     }
@@ -65,6 +73,8 @@ Discovery load_drivers() {
   Discovery discovery{.notices = survey.notices};
   for (const Processor& processor : arrange(survey.units)) {
     discovery.backends.push_back(std::make_unique<DriverBackend>(processor, survey));
+    if (const auto route = onednn_route(processor.description))
+      discovery.backends.push_back(std::make_unique<DriverBackend>(Processor{*route, processor.units}, survey));
   }
   return discovery;
 }
