@@ -6,7 +6,6 @@
 #include "backends/opencl/opencl_worker.hpp"
 #include "backends/worker/fingerprint.hpp"
 #include "backends/worker/listing.hpp"
-#include "backends/worker/pci.hpp"
 #include "backends/worker/proxy.hpp"
 #include "backends/worker/system_files.hpp"
 
@@ -55,15 +54,6 @@ worker::Listing listing_of(const worker::WorkerCommand& command, bool refresh) {
   }
 }
 
-std::vector<Notice> unreached_accelerators(const worker::Listing& listing) {
-  std::vector<worker::Reached> reached;
-  for (const Description& description : listing.devices) {
-    if (description.device.device_class != DeviceClass::gpu) continue;
-    reached.push_back({description.device.pci_address, vendor_of(description)});
-  }
-  return worker::unreached_notices(worker::scan_pci(worker::environment_value("TRIROUTE_SYSFS", "/sys")), reached);
-}
-
 /// PoCL starts a thread for each core of the machine unless it is told otherwise, under a name that changed in 4.0.
 worker::WorkerCommand held_to_cores(worker::WorkerCommand command, const Description& cpu, int cores) {
   const int threads = std::min<int>(cores, compute_units_of(cpu) * cpu.units.size());
@@ -80,7 +70,6 @@ Discovery discover_opencl(const DiscoveryOptions& options) {
   const worker::WorkerCommand command{std::string(kRuntime), {options.executable, std::string(kOpenclWorkerArgument)}};
   const worker::Listing listing = listing_of(command, options.refresh);
   Discovery discovery{.notices = listing.notices};
-  for (Notice& notice : unreached_accelerators(listing)) discovery.notices.push_back(std::move(notice));
   for (const Description& listed : listing.devices) {
     const bool on_cpu = listed.device.device_class == DeviceClass::cpu;
     discovery.backends.push_back(std::make_unique<WithAbility<worker::ProxyBackend>>(

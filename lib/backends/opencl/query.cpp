@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "backends/worker/pci.hpp"
 #include "core/text.hpp"
 
 namespace triroute::opencl {
@@ -25,9 +26,7 @@ std::optional<Value> optional_info(const cl::Device& device, cl_device_info name
 std::string tidy(const std::string& text) { return std::string(trim(text.substr(0, text.find('\0')))); }
 
 std::string pci_address(const cl::Device& device, cl_uint vendor) {
-  const auto address = [](cl_uint domain, cl_uint bus, cl_uint slot, cl_uint function) {
-    return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", domain, bus, slot, function);
-  };
+  const auto address = worker::pci_address;
   if (const auto info = optional_info<std::array<cl_uint, 4>>(device, kKhrPciBusInfo))
     return std::apply(address, *info);
   if (vendor == kNvidia) {
@@ -45,13 +44,7 @@ std::string pci_address(const cl::Device& device, cl_uint vendor) {
 std::string uuid(const cl::Device& device, const std::string& name) {
   using Uuid = std::array<cl_uchar, 16>;
   const Uuid bytes = optional_info<Uuid>(device, kKhrUuid).value_or(Uuid{});
-  if (bytes == Uuid{}) return {};
-  std::string text = name.find(" MIG ") != std::string::npos ? "MIG" : "GPU";
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    const bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
-    text += fmt::format("{}{:02x}", starts_group ? "-" : "", bytes[i]);
-  }
-  return text;
+  return worker::card_uuid(std::as_bytes(std::span(bytes)), name);
 }
 
 std::vector<Precision> precisions(const cl::Device& device) {
