@@ -92,7 +92,8 @@ TEST_CASE("every step of the tiled kernel gives the host's bytes", "[pixel][kern
       R"({"op": "rotate", "degrees": 270}, {"op": "convolve", "kernel": [[0.7]]}, {"op": "crop", "width": 1, "height": 1})");
   INFO(color << ": " << ops);
   const PixelWork work = chain(color, ops);
-  CHECK(run_beside_host(work, noise({{67, 5}, {1, 2}, {1, 2}}, work.channels)).divergent == 1);
+  // The larger images go first, since Oclgrind tracks only as much of a buffer as was first written.
+  CHECK(run_beside_host(work, noise({{67, 2}, {1, 3}, {67, 2}}, work.channels)).divergent == 1);
 }
 
 TEST_CASE("random chains on odd sizes give the host's bytes", "[pixel]") {
