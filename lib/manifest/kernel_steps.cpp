@@ -68,7 +68,9 @@ int KernelStepReader::add_variable(const kernel::Variable& variable) {
 
 Expression::Meaning KernelStepReader::meaning_of(const std::string& name) {
   for (const auto& [counter, variable] : std::views::reverse(counters_)) {
-    if (name == counter || name == "iteration") return variable;
+    if (name != counter && name != "iteration") continue;
+    named_counter_ = true;
+    return variable;
   }
   if (const auto variable = vars_.find(name); variable != vars_.end()) return used_vars_[name] = variable->second;
   if (name == "index") return add_variable({Origin::index});
@@ -126,7 +128,9 @@ kernel::Step KernelStepReader::step(const Node& node) {
   node.allow_keys(
       {"kernel", "global", "local", "offset", "args", "repeat", "while", "as", "steps", "swap", "fill", "value"});
   if (node.find("kernel")) {
+    named_counter_ = false;
     recipe_.launches.push_back(launch(node));
+    recipe_.launches.back().follows_loop = named_counter_;
     return {static_cast<int>(recipe_.launches.size()) - 1};
   }
   if (node.find("repeat")) return {repeat(node)};

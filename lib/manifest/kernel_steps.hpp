@@ -38,6 +38,7 @@ class KernelStepReader {
   const Vars& vars_;
   KernelRecipe& recipe_;
   Vars used_vars_;
+  bool named_counter_ = false;
   std::vector<std::pair<std::string, int>> counters_;  ///< of the loops being read, the innermost last
 };
 

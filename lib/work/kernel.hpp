@@ -75,6 +75,7 @@ struct Launch {
   std::vector<Formula> local;  ///< this and `offset` are empty, or as long as `global`
   std::vector<Formula> offset;
   std::vector<Argument> arguments;
+  bool follows_loop = false;  ///< some of its numbers depend on a counter
 };
 
 struct Step;

@@ -48,7 +48,11 @@ class Walk::Rehearsal final : public Performer {
 };
 
 Walk::Walk(const KernelRecipe& recipe, std::vector<std::optional<TensorType>> operands, std::int64_t index)
-    : recipe_(recipe), types_(std::move(operands)), storages_(recipe.arrays()), values_(recipe.variables.size(), NAN) {
+    : recipe_(recipe),
+      index_(index),
+      types_(std::move(operands)),
+      storages_(recipe.arrays()),
+      values_(recipe.variables.size(), NAN) {
   std::iota(storages_.begin(), storages_.end(), 0);
   for (std::size_t slot = 0; slot < values_.size(); ++slot) {
     if (recipe.variables[slot].source == Variable::Source::index) values_[slot] = index;
@@ -129,7 +133,9 @@ void Walk::take(std::span<const Step> steps, Performer& performer) {
 void Walk::repeat(const Repeat& loop, Performer& performer) {
   const std::optional<std::int64_t> count = whole(loop.count, 0);
   const int outer = std::exchange(counter_, loop.counter);
+  const bool outer_is_mid_loop = is_mid_loop_;
   for (std::int64_t pass = 0; pass < count.value_or(1); ++pass) {
+    is_mid_loop_ = !loop.flag && (outer_is_mid_loop || pass + 1 < count);
     values_[loop.counter] = count ? static_cast<Number>(pass) : NAN;
     const std::int64_t skipped =
         rehearsal_ != nullptr && !loop.flag ? rehearsal_->skip_after(pass, count.value_or(1)) : 0;
@@ -140,6 +146,7 @@ void Walk::repeat(const Repeat& loop, Performer& performer) {
     if (loop.flag && performer.is_all_zero(storages_[*loop.flag])) break;
   }
   counter_ = outer;
+  is_mid_loop_ = outer_is_mid_loop;
 }
 
 void Walk::fail(const std::string& place, const std::string& cause) const {

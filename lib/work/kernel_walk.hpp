@@ -33,6 +33,9 @@ class Walk {
   /// By storage.
   const std::vector<std::optional<TensorType>>& types() const { return types_; }
   int storage_of(int array) const { return storages_[array]; }
+  std::int64_t index() const { return index_; }
+  /// Whether this step will come round again before anything is read back.
+  bool is_mid_loop() const { return is_mid_loop_; }
 
   // These give nothing, or write nothing, where a value depends on an operand that is not known.
   std::optional<std::int64_t> whole(const Formula& formula, std::int64_t least) const;
@@ -52,10 +55,12 @@ class Walk {
   void repeat(const Repeat& loop, Performer& performer);
 
   const KernelRecipe& recipe_;
+  std::int64_t index_;
   std::vector<std::optional<TensorType>> types_;
   std::vector<int> storages_;
   std::vector<Number> values_;
   int counter_ = -1;  ///< of the innermost loop
+  bool is_mid_loop_ = false;
   Rehearsal* rehearsal_ = nullptr;
 };
 

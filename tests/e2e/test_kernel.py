@@ -238,11 +238,14 @@ def test_resuming_redoes_an_item_whose_index_it_was_told(triroute):
     """The first run fails at its last job, and a new file then moves the others along."""
     for name in "bc":
         np.save(triroute.write(f"in/{name}.npy", ""), X[0])
-    gate = {"id": "gate", "kind": "command", "after": "k", "argv": ["test", "-e", "in/a.npy"]}
+    gate = {"id": "gate", "kind": "command", "after": ["k", "plain"], "argv": ["test", "-e", "in/a.npy"]}
     jobs = [job(axpy("y", "x", "index"), operands={"x": "in"}, output="{stem}.npy"), gate]
+    jobs += [job(id="plain", operands={"x": "in"})]
     triroute.run(jobs).expect(4)
     np.save(triroute.folder / "in/a.npy", X[0])
-    assert np.array_equal(result(triroute.run(jobs, "--resume"), "c.npy"), 2 * X[0])
+    run = triroute.run(jobs, "--resume")
+    assert np.array_equal(result(run, "c.npy"), 2 * X[0])
+    assert run.report["items"]["reused"] == 2
 
 
 def test_expect_and_verify(triroute):

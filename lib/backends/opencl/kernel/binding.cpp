@@ -76,16 +76,15 @@ std::string Binding::misfit() const {
       is_struct && !type_.element ? "list each member, in order" : "write " + example_of(type_));
 }
 
-/// After a swap, a name stands for another array, so this is asked at every launch.
-std::string Binding::misfit(const kernel::Walk& walk) const {
+void Binding::check_array(const kernel::Walk& walk) const {
   const int storage = walk.storage_of(argument_.array);
   const std::optional<TensorType>& array = walk.types()[storage];
-  if (!array || argument_.form == Form::raw_array) return {};
+  if (!array || argument_.form == Form::raw_array) return;
   const std::vector<kernel::Operand>& operands = walk.recipe().operands;
   const bool is_raw = storage < std::ssize(operands) && operands[storage].raw && array->dtype == DType::u8;
   std::string cause;
   if (!type_.element) {
-    if (type_.size == 0 || array->byte_size() % type_.size == 0) return {};
+    if (type_.size == 0 || array->byte_size() % type_.size == 0) return;
     cause = fmt::format("elements of {}, which do not divide the {}", counted(type_.size, "byte"),
                         counted(array->byte_size(), "byte"));
   } else if (!is_raw && !interchangeable(array->dtype, *type_.element)) {
@@ -95,18 +94,16 @@ std::string Binding::misfit(const kernel::Walk& walk) const {
   } else if (!is_raw && type_.length == 3 && array->shape.size() > 1 && array->shape.back() == 3) {
     cause = "vectors that OpenCL pads to 4 elements, not the rows of 3";
   } else {
-    return {};
+    return;
   }
   const std::string& name = walk.recipe().array_name(argument_.array);
-  return fmt::format(R"(: {0} in "{1}", which is {2}; change one of them, or pass {{"raw": "{1}"}} if this is meant)",
-                     cause, name, to_string(*array));
+  walk.fail(argument_.place,
+            complaint(fmt::format(
+                R"(: {0} in "{1}", which is {2}; change one of them, or pass {{"raw": "{1}"}} if this is meant)", cause,
+                name, to_string(*array))));
 }
 
 std::size_t Binding::settle(const kernel::Walk& walk, cl::Kernel& kernel, cl_uint index) {
-  if (is_array()) {
-    if (const std::string cause = misfit(walk); !cause.empty()) walk.fail(argument_.place, complaint(cause));
-    return 0;
-  }
   if (argument_.form == Form::local) {
     const std::size_t bytes = walk.whole(argument_.fields.front().elements.front(), 1).value_or(1);
     // A size that the device refuses is reported with the launch's total.
@@ -123,11 +120,6 @@ std::size_t Binding::settle(const kernel::Walk& walk, cl::Kernel& kernel, cl_uin
   if (clSetKernelArg(kernel(), index, value_.size(), value_.data()) != CL_SUCCESS)
     walk.fail(argument_.place, complaint(", and the driver refuses " + counted(value_.size(), "byte") + " for it"));
   return 0;
-}
-
-void Binding::attach(const kernel::Walk& walk, std::span<const cl::Buffer> storages, cl::Kernel& kernel,
-                     cl_uint index) const {
-  if (is_array()) kernel.setArg(index, storages[walk.storage_of(argument_.array)]);
 }
 
 }  // namespace triroute::opencl

@@ -15,18 +15,16 @@ class Binding {
   /// Throws Error where the parameter cannot take such an argument.
   Binding(const kernel::Argument& argument, const Parameter& parameter, ValueType type, std::string kernel);
 
-  /// Checks the argument as it is at this step, and gives a value or local memory to `kernel`. Returns the bytes of
-  /// local memory that it takes. Throws Error.
+  /// Throws Error where the array that the argument names at this step has the wrong elements.
+  void check_array(const kernel::Walk& walk) const;
+  /// Gives `kernel` this step's value or local memory, and returns the bytes of the latter. Throws Error.
   std::size_t settle(const kernel::Walk& walk, cl::Kernel& kernel, cl_uint index);
-  /// Gives `kernel` the argument's buffer, if it has one.
-  void attach(const kernel::Walk& walk, std::span<const cl::Buffer> storages, cl::Kernel& kernel, cl_uint index) const;
 
   bool is_array() const;
   bool may_write(int array) const;
 
  private:
   std::string misfit() const;
-  std::string misfit(const kernel::Walk& walk) const;
   std::string complaint(const std::string& cause) const;
 
   const kernel::Argument& argument_;

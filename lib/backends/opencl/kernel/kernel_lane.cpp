@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "backends/opencl/kernel/step_queue.hpp"
 #include "core/clock.hpp"
 #include "core/quantity.hpp"
 
@@ -55,6 +56,7 @@ class KernelLane final : public Lane, kernel::Performer {
           result.items[i].error = error.what();
         }
       }
+      steps_.finish();
       conveyor_.end_chunk(result);
       result.one_off_time += std::exchange(compiling_, 0);
       return result;
@@ -125,21 +127,22 @@ class KernelLane final : public Lane, kernel::Performer {
   }
 
   void launch(int launch) override {
-    launchers_[launch].settle(*walk_);
-    if (launched_[launch]) {
-      launchers_[launch].enqueue(*walk_, storages_, conveyor_);
-    } else {
-      launch_first(launch);
-    }
+    Launcher& launcher = launchers_[launch];
+    launcher.settle(*walk_);
+    if (launcher.is_empty()) return;
+    if (!launched_[launch]) return launch_first(launch);
+    steps_.put(walk_->is_mid_loop(),
+               [&](cl_event* event) { launcher.enqueue(*walk_, storages_, conveyor_.queue(), event); });
   }
 
   /// A driver may compile again for a launch's sizes, and that time is not the item's.
   void launch_first(int launch) {
-    conveyor_.finish();
+    steps_.finish();
     conveyor_.once([] {});  // ends the span so far
     const double start = steady_seconds();
-    const cl::Event event = launchers_[launch].enqueue(*walk_, storages_, conveyor_);
-    if (event() == nullptr) return;
+    cl::Event event;
+    launchers_[launch].enqueue(*walk_, storages_, conveyor_.queue(), &event());
+    conveyor_.computes(event);
     conveyor_.finish();
     compiling_ += std::max(0.0, steady_seconds() - start - seconds_between(event, event));
     launched_[launch] = true;
@@ -151,11 +154,11 @@ class KernelLane final : public Lane, kernel::Performer {
     // Drivers store one pattern at a time, so a longer one is faster.
     std::array<std::byte, 16> pattern{};
     for (std::size_t i = 0; i < pattern.size(); ++i) pattern[i] = element[i % element.size()];
-    cl::Event event;
-    const cl_int status = clEnqueueFillBuffer(conveyor_.queue()(), storages_[storage](), pattern.data(),
-                                              std::gcd(size, pattern.size()), 0, size, 0, nullptr, &event());
-    if (status != CL_SUCCESS) throw cl::Error(status, "clEnqueueFillBuffer");
-    conveyor_.computes(event);
+    steps_.put(walk_->is_mid_loop(), [&](cl_event* event) {
+      const cl_int status = clEnqueueFillBuffer(conveyor_.queue()(), storages_[storage](), pattern.data(),
+                                                std::gcd(size, pattern.size()), 0, size, 0, nullptr, event);
+      if (status != CL_SUCCESS) throw cl::Error(status, "clEnqueueFillBuffer");
+    });
   }
 
   bool is_all_zero(int storage) override {
@@ -170,6 +173,7 @@ class KernelLane final : public Lane, kernel::Performer {
   KernelOnUnit& job_;
   const KernelRecipe& recipe_;
   Conveyor conveyor_;
+  StepQueue steps_{conveyor_};
   std::vector<Launcher> launchers_;
   std::vector<bool> launched_;  ///< by launch: since an array last changed its size
   double compiling_ = 0;

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "backends/opencl/conveyor.hpp"
 #include "backends/opencl/kernel/launcher.hpp"
 
 namespace triroute::opencl {

@@ -58,16 +58,22 @@ std::string Launcher::shown(const Sizes& sizes) const {
 }
 
 void Launcher::settle(const kernel::Walk& walk) {
+  for (std::size_t i = 0; i < bindings_.size(); ++i) {
+    if (bindings_[i].is_array()) bindings_[i].check_array(walk);
+    if (parameters_[i].space == AddressSpace::constant) check_constant(walk, i);
+  }
+  if (settled_item_ == walk.index() && !launch_.follows_loop) return;
+  settled_item_ = -1;
   settle_sizes(walk);
   double local_bytes = own_local_memory_;
   for (std::size_t i = 0; i < bindings_.size(); ++i) {
-    local_bytes += bindings_[i].settle(walk, kernel_, i);
-    if (parameters_[i].space == AddressSpace::constant) check_constant(walk, i);
+    if (!bindings_[i].is_array()) local_bytes += bindings_[i].settle(walk, kernel_, i);
   }
   if (local_bytes > local_memory_) {
     walk.fail(launch_.place, fmt::format("{} would take {:.0f} bytes of local memory, and the device has {}",
                                          launch_.kernel, local_bytes, local_memory_));
   }
+  settled_item_ = walk.index();
 }
 
 void Launcher::check_constant(const kernel::Walk& walk, std::size_t argument) const {
@@ -89,7 +95,7 @@ void Launcher::settle_sizes(const kernel::Walk& walk) {
     global_[axis] = walk.whole(global, global.expression.is_constant() ? 1 : 0).value_or(0);
     if (!launch_.offset.empty()) offset_[axis] = walk.whole(launch_.offset[axis], 0).value_or(0);
   }
-  const std::size_t least = std::ranges::count(global_, 0) > 0 ? 0 : 1;
+  const std::size_t least = is_empty() ? 0 : 1;
   for (std::size_t axis = 0; axis < launch_.local.size(); ++axis) {
     local_[axis] = walk.whole(launch_.local[axis], least).value_or(0);
     group_is_known = group_is_known && local_[axis] > 0;
@@ -118,16 +124,15 @@ void Launcher::check_group(const kernel::Walk& walk) const {
   }
 }
 
-cl::Event Launcher::enqueue(const kernel::Walk& walk, std::span<const cl::Buffer> storages, Conveyor& conveyor) {
-  if (std::ranges::count(global_, 0) > 0) return {};
-  for (std::size_t i = 0; i < bindings_.size(); ++i) bindings_[i].attach(walk, storages, kernel_, i);
-  cl::Event event;
+void Launcher::enqueue(const kernel::Walk& walk, std::span<const cl::Buffer> storages, const cl::CommandQueue& queue,
+                       cl_event* event) {
+  for (std::size_t i = 0; i < bindings_.size(); ++i) {
+    if (bindings_[i].is_array()) kernel_.setArg(i, storages[walk.storage_of(launch_.arguments[i].array)]);
+  }
   const cl_int status =
-      clEnqueueNDRangeKernel(conveyor.queue()(), kernel_(), launch_.global.size(), offset_.data(), global_.data(),
-                             local_[0] > 0 ? local_.data() : nullptr, 0, nullptr, &event());
+      clEnqueueNDRangeKernel(queue(), kernel_(), launch_.global.size(), offset_.data(), global_.data(),
+                             local_[0] > 0 ? local_.data() : nullptr, 0, nullptr, event);
   if (status != CL_SUCCESS) throw cl::Error(status, "clEnqueueNDRangeKernel");
-  conveyor.computes(event);
-  return event;
 }
 
 }  // namespace triroute::opencl

@@ -3,7 +3,6 @@
 
 #include <array>
 
-#include "backends/opencl/conveyor.hpp"
 #include "backends/opencl/kernel/binding.hpp"
 
 namespace triroute::opencl {
@@ -16,8 +15,10 @@ class Launcher {
 
   /// Works out the sizes and arguments at this step. Throws Error where the device cannot take them.
   void settle(const kernel::Walk& walk);
-  /// Launches what was settled. No event, where the global size is 0.
-  cl::Event enqueue(const kernel::Walk& walk, std::span<const cl::Buffer> storages, Conveyor& conveyor);
+  /// Launches what was settled, unless it `is_empty`. `event` may be null.
+  void enqueue(const kernel::Walk& walk, std::span<const cl::Buffer> storages, const cl::CommandQueue& queue,
+               cl_event* event);
+  bool is_empty() const { return global_[0] == 0 || global_[1] == 0 || global_[2] == 0; }
 
   bool may_write(int array) const;
 
@@ -41,6 +42,7 @@ class Launcher {
   std::size_t local_memory_;
   std::size_t constant_memory_;
 
+  std::int64_t settled_item_ = -1;
   Sizes global_{};
   Sizes local_{};  ///< zeros leave it to the driver
   Sizes offset_{};
