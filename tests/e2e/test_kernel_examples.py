@@ -1,9 +1,12 @@
 """The examples in manifests/kernels, against NumPy."""
 
+import json
 import math
+import re
 import shutil
 from fractions import Fraction
 
+import jsonschema
 import numpy as np
 import pytest
 
@@ -30,6 +33,14 @@ def example(triroute, root):
         return {path.stem: np.load(path) for path in done.results.iterdir()}, done.report
 
     return run
+
+
+def test_they_fit_the_schema(triroute, root):
+    validator = jsonschema.Draft202012Validator(triroute("schema").json)
+    paths = list(root.glob("manifests/kernels/*.json"))
+    assert len(paths) >= 7
+    for path in paths:
+        validator.validate(json.loads(re.sub(r"^//.*", "", path.read_text(), flags=re.MULTILINE)))
 
 
 def test_add(example):
