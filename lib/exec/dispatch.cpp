@@ -162,7 +162,8 @@ void Executor::start(int index, Task task, const std::vector<std::pair<int, int>
   Route& route = routes_[index];
   CandidateState& state = candidates_[route.candidate];
   task.slot = slots.front().second;
-  task.took_over = route.took_over;
+  // A revised plan follows the items to their fallback, with routes of its own.
+  task.took_over = route.took_over || !layout_.candidates[route.candidate].allowed;
   task.lane = static_cast<int>(std::ranges::find(state.lane_busy, false) - state.lane_busy.begin());
   state.lane_busy.resize(std::max<std::size_t>(state.lane_busy.size(), task.lane + 1));
   state.lane_busy[task.lane] = true;

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cmath>
 #include <condition_variable>
-#include <cstring>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -77,8 +76,7 @@ class Session {
   }
 
   void notice_interrupt() {
-    if (caught_signal() != 0)
-      executor_.stop(fmt::format("the run was stopped by SIG{}", sigabbrev_np(caught_signal())));
+    if (caught_signal() != 0) executor_.stop(interrupt_cause());
   }
 
   Run& run_;

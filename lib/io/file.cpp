@@ -1,6 +1,7 @@
 #include "io/file.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -16,6 +17,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "io/interrupt.hpp"
 
 namespace triroute {
 namespace {
@@ -57,6 +59,14 @@ Descriptor open_to_read(const std::string& path) {
   return descriptor;
 }
 
+/// A pipe may never end, so waiting for one gives way to a signal.
+ssize_t read_some(int fd, std::span<char> block) {
+  std::array waits{pollfd{fd, POLLIN}, pollfd{interrupt_descriptor(), POLLIN}};
+  if (poll(waits.data(), waits.size(), -1) < 0) return -1;
+  if (waits.front().revents == 0) stop_if_interrupted();
+  return ::read(fd, block.data(), block.size());
+}
+
 std::string read_to_end(int fd, const std::string& path, std::size_t limit) {
   const auto check_length = [&](std::size_t length) {
     if (length > limit) throw Error("{} is larger than the limit of {} MiB", path, limit >> 20);
@@ -64,7 +74,7 @@ std::string read_to_end(int fd, const std::string& path, std::size_t limit) {
   if (struct stat status{}; fstat(fd, &status) == 0) check_length(status.st_size);
   std::string text;
   std::array<char, 65536> block;
-  while (const ssize_t got = ::read(fd, block.data(), block.size())) {
+  while (const ssize_t got = read_some(fd, block)) {
     if (got < 0 && errno != EINTR) throw Error("cannot read {}: {}", path, errno_text());
     text.append(block.data(), std::max<ssize_t>(got, 0));
     check_length(text.size());

@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "io/interrupt.hpp"
 #include "io/output_folder.hpp"
 
 namespace triroute {
@@ -105,6 +106,7 @@ class Walker {
     const auto here = any_depth ? parts.subspan(1) : parts;
     std::error_code error;
     for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+      stop_if_interrupted();
       const std::string& path = entry->path().native();
       const char* const name = path.c_str() + folder.size();
       const bool matches = fnmatch(here.front().c_str(), name, FNM_PERIOD) == 0;
@@ -147,6 +149,22 @@ void count_near_misses(FileList& near, Matches& matches) {
     while (next < matches.files.size() && matches.files.path(next) < path) ++next;
     if (next < matches.files.size() && matches.files.path(next) == path) continue;
     if (matches.near_misses++ == 0) matches.first_near_miss = path;
+  }
+}
+
+/// Gives each line's number and path. Going through a list twice takes far less memory than keeping its paths.
+template <typename Visit>
+void for_each_path(std::string_view text, const std::string& base, const Visit& visit) {
+  std::size_t line_number = 0;
+  for (std::string_view line : split_lines(text)) {
+    stop_if_interrupted();
+    ++line_number;
+    std::string_view bare = trim(line);
+    if (bare.size() > 1 && bare.starts_with('"') && bare.ends_with('"')) bare = bare.substr(1, bare.size() - 2);
+    if (bare.empty()) continue;
+    // Padding and quotes belong to the name only where a file is really called that.
+    if (bare != line && !exists(resolved(base, line))) line = bare;
+    visit(line_number, resolved(base, line));
   }
 }
 
@@ -202,22 +220,13 @@ Matches match_files(std::span<const std::string> patterns, const std::string& ba
 FileList list_files(std::string_view text, const std::string& base, const PathGuard& guard) {
   if (text.find('\0') != std::string_view::npos)
     throw Invalid("the list holds NUL bytes; save it as UTF-8, one path a line");
-  std::vector<std::pair<std::size_t, std::string>> entries;
   std::string root;
-  std::size_t line_number = 0;
-  for (std::string_view line : split_lines(text)) {
-    ++line_number;
-    std::string_view bare = trim(line);
-    if (bare.size() > 1 && bare.starts_with('"') && bare.ends_with('"')) bare = bare.substr(1, bare.size() - 2);
-    if (bare.empty()) continue;
-    // Padding and quotes belong to the name only where a file is really called that.
-    if (bare != line && !exists(resolved(base, line))) line = bare;
-    root = common_folder(root, folder_of(entries.emplace_back(line_number, resolved(base, line)).second));
-  }
-  if (entries.empty()) throw Invalid("the list is empty; give one path a line");
+  for_each_path(text, base,
+                [&](std::size_t /*line*/, const std::string& path) { root = common_folder(root, folder_of(path)); });
+  if (root.empty()) throw Invalid("the list is empty; give one path a line");
   FileList files(root);
   std::string guarded_folder;
-  for (const auto& [line, path] : entries) {
+  for_each_path(text, base, [&](std::size_t line, const std::string& path) {
     if (std::string folder = folder_of(path); folder != guarded_folder) guard(guarded_folder = std::move(folder));
     if (std::error_code missing; fs::is_symlink(path, missing)) guard(path);
     try {
@@ -225,7 +234,7 @@ FileList list_files(std::string_view text, const std::string& base, const PathGu
     } catch (const Invalid& invalid) {
       throw Invalid("line {}: {}", line, invalid.what());
     }
-  }
+  });
   return files;
 }
 

@@ -4,7 +4,10 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstring>
 #include <initializer_list>
+
+#include "core/error.hpp"
 
 namespace triroute {
 namespace {
@@ -36,6 +39,12 @@ void watch_for_interrupts() {
 }
 
 int caught_signal() { return caught; }
+
+std::string interrupt_cause() { return fmt::format("the run was stopped by SIG{}", sigabbrev_np(caught)); }
+
+void stop_if_interrupted() {
+  if (caught != 0) throw Failure(Verdict::error, interrupt_cause());
+}
 
 int interrupt_descriptor() { return descriptor; }
 

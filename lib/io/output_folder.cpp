@@ -113,7 +113,7 @@ void OutputFolder::restore_reports() {
   if (lock_) move_reports(work_, path_);
 }
 
-void OutputFolder::claim(const std::string& manifest, bool resume) {
+void OutputFolder::mark(const std::string& manifest) {
   std::error_code error;
   fs::create_directories(path_, error);
   if (error) throw Invalid("cannot make the output folder {}: {}; choose another with --out", path_, error.message());
@@ -125,7 +125,10 @@ void OutputFolder::claim(const std::string& manifest, bool resume) {
   if (pwrite(lock_.get(), text.data(), text.size(), 0) < 0 || ftruncate(lock_.get(), text.size()) != 0) {
     throw Error("cannot write to {}: {}", path_, errno_text());
   }
+}
 
+void OutputFolder::claim(const std::string& manifest, bool resume) {
+  mark(manifest);
   // Where an attempt is still set aside, the one after it ended before it had taken that work over.
   if (!resume) {
     fs::remove_all(earlier_);

@@ -50,7 +50,9 @@ class OutputFolder {
   /// Undoes that, for a run that turns out to have no right to the folder.
   void restore_reports();
 
-  /// Makes and marks the folder, with an empty stage. To `resume` is to set the last attempt's work aside, not to
+  /// Makes the folder, and marks it as ours.
+  void mark(const std::string& manifest);
+  /// The same, with an empty stage. To `resume` is to set the last attempt's work aside, not to
   /// remove it.
   void claim(const std::string& manifest, bool resume = false);
 

@@ -106,6 +106,18 @@ def test_a_signal_ends_even_grandchildren_and_keeps_the_previous_results(trirout
     triroute.run([ECHO]).expect(0)
 
 
+def test_a_signal_while_the_inputs_are_listed_leaves_a_report(triroute):
+    triroute.run([ECHO]).expect(0)
+    argv = [triroute.binary, "run", triroute.manifest([ECHO | {"inputs": {"list": "-"}}]), "--out", "out"]
+    with subprocess.Popen(argv, cwd=triroute.folder, env=triroute.env, stdin=subprocess.PIPE) as process:
+        wait_until(lambda: not (triroute.out / "report.json").exists())
+        process.terminate()
+        assert process.wait(30) == 128 + signal.SIGTERM
+    report = json.loads((triroute.out / "report.json").read_text())
+    assert (report["verdict"], "SIGTERM" in report["errors"][0]["message"]) == ("error", True)
+    assert (triroute.out / "results/a.txt").read_text() == "hello\n"
+
+
 @pytest.mark.parametrize(
     "change", ['echo b >> "$0"', 'rm "$0"', 'cp -p "$0" t; echo b > "$0"; touch -r t "$0"; chmod g+w "$0"']
 )
