@@ -9,21 +9,19 @@
 
 #include "io/console.hpp"
 #include "report/html.hpp"
-#include "report/json_values.hpp"
+#include "report/json_output.hpp"
 #include "report/junit.hpp"
 #include "report/markdown.hpp"
-#include "report/run_json.hpp"
 #include "report/terminal.hpp"
 
 namespace triroute {
 
 std::string write_reports(const TraceInputs& run, const OutputFolder& folder) {
-  json_values::Json value = run_json(run.report);
-  std::string json = json_values::document(value);
+  std::string json = to_json(run.report);
   const std::string trace = trace_json(run);
   const std::string junit = junit_xml(run.report);
   const std::string summary = summary_markdown(run.report);
-  const std::string html = report_html(run, std::move(value));
+  const std::string html = report_html(run);
   const std::array<std::pair<std::string_view, std::string_view>, 5> files{{{"trace.json", trace},
                                                                             {"junit.xml", junit},
                                                                             {"summary.md", summary},

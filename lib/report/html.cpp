@@ -53,19 +53,20 @@ template <typename Sources, typename Keep>
 void keep_where(Json& array, const Sources& sources, Keep keep) {
   Json kept = Json::array();
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    if (keep(sources[i], array[i])) kept.push_back(std::move(array[i]));
+    if (keep(sources[i])) kept.push_back(std::move(array[i]));
   }
   array = std::move(kept);
 }
 
-void abridge(Json& json, const RunReport& report, const JobSet& jobs) {
-  keep_where(json["decisions"], report.plan.decisions, [&](const Decision& decision, Json& entry) {
-    if (!jobs.contains(decision.job)) return false;
-    keep_where(entry["support"], decision.considered, [](const Consideration& way, Json&) { return !way.obvious; });
-    return true;
-  });
+Json abridged_json(const RunReport& report, const JobSet& jobs) {
+  Json json = run_outline_json(report);
+  for (const Decision& decision : report.plan.decisions) {
+    if (!jobs.contains(decision.job)) continue;
+    Json& entry = json["decisions"].emplace_back(decision_json(decision, report.plan));
+    keep_where(entry["support"], decision.considered, [](const Consideration& way) { return !way.obvious; });
+  }
   keep_where(json["checks"], report.checks,
-             [&](const Check& check, Json&) { return check.job.empty() || jobs.contains(check.job); });
+             [&](const Check& check) { return check.job.empty() || jobs.contains(check.job); });
   json["routes"] = ran_routes_json(routes_of(report.routes, jobs));
   for (const char* key : {"errors", "warnings", "moves"}) {
     Json& messages = json[key];
@@ -73,6 +74,7 @@ void abridge(Json& json, const RunReport& report, const JobSet& jobs) {
   }
   json["energy"].erase("jobs");
   for (Json& sample : json["samples"]) sample.erase("jobs");
+  return json;
 }
 
 /// For each device that worked, the percentage of its slots that were busy, in equal steps up to `end`.
@@ -111,10 +113,10 @@ std::string script_data(const Json& json) {
 
 }  // namespace
 
-std::string report_html(const TraceInputs& run, Json json) {
+std::string report_html(const TraceInputs& run) {
   const RunReport& report = run.report;
   const JobSet jobs = jobs_to_list(report);
-  abridge(json, report, jobs);
+  Json json = abridged_json(report, jobs);
   // Routes are those of the last run or attempt, while the report's time is the median or the sum.
   const double end =
       (report.gate.samples.empty() ? report.time.value_or(0) : report.gate.samples.back().time) - report.earlier_time;

@@ -3,12 +3,11 @@
 
 #include <string>
 
-#include "report/json_values.hpp"
 #include "report/trace.hpp"
 
 namespace triroute {
 
-/// `json` is the run's report.json. The page keeps a bounded part of it, so it stays quick however large the run.
-std::string report_html(const TraceInputs& run, json_values::Json json);
+/// The page holds a bounded part of report.json, so it stays quick however large the run.
+std::string report_html(const TraceInputs& run);
 
 }  // namespace triroute

@@ -13,8 +13,7 @@ constexpr int kFormat = 1;
 Object route_id(const RouteName& name) {
   Object object;
   object("device", text(name.device))("runtime", name.runtime)("precision", text_or_null(name.precision));
-  object("label", text(name.label));
-  if (!name.holds.empty()) object("holds", text(name.holds));
+  object("holds", text_or_null(name.holds))("label", text(name.label));
   return object;
 }
 
@@ -84,39 +83,6 @@ Json cost_of(const Consideration& way) {
   if (cost.samples == 0) return object;
   object("read", number(cost.read))("write", number(cost.write))("first_setup", number(cost.first_setup));
   return object("samples", cost.samples)("spread", number(cost.spread));
-}
-
-Json decision_json(const Decision& decision, const PlanReport& plan) {
-  Json support = Json::array();
-  Object measured;
-  Object moving;
-  for (const Consideration& way : decision.considered) {
-    bool has_cost = false;
-    support.push_back(support_of(way, has_cost));
-    if (!has_cost) continue;
-    measured(way.name.label, cost_of(way));
-    moving(way.name.label, way.cost.known() ? number(way.cost.setup + way.cost.transfer * decision.items) : Json());
-  }
-  Object transfers;
-  for (const auto& [job, time] : decision.edge_transfers) transfers(job, number(time));
-  Object data;
-  data("location", list(decision.data, text))("input_bytes", number(decision.input_bytes))(
-      "result_bytes", number(decision.result_bytes));
-  data("setup_and_transfer", moving)("transfer_from", transfers);
-
-  Object object;
-  object("job", text(decision.job))("shape", shape_of(decision))("support", std::move(support))("data", data);
-  object("time_target",
-         Object()("limit", number(plan.time.limit))("job", number(decision.finish))("run", number(plan.time.value)));
-  object("energy_target", Object()("limit", number(plan.energy.limit))("job", number(decision.energy))(
-                              "run", number(plan.energy.value)));
-  object("measured", measured)("reason", text(decision.reason));
-  if (!decision.hint.empty()) object("hint", text(decision.hint));
-  return object;
-}
-
-Json decisions(const PlanReport& plan) {
-  return list(plan.decisions, [&](const Decision& decision) { return decision_json(decision, plan); });
 }
 
 Json message_json(const Message& message) {
@@ -200,7 +166,60 @@ Json prediction(const Prediction& figure, std::string_view basis) {
       "limit", number(figure.limit))("basis", basis);
 }
 
+/// Writes `values` into `json` in place of the empty list `key`, one at a time, since a tree of them all would take
+/// several times the memory of their text.
+template <typename Values, typename Convert>
+void fill_list(std::string& json, std::string_view key, const Values& values, Convert convert) {
+  const std::string opening = fmt::format("\n  \"{}\": [", key);
+  const std::size_t position = json.find(opening) + opening.size();
+  const std::string rest = json.substr(position);
+  json.resize(position);
+  for (const auto& value : values) {
+    if (json.size() > position) json += ',';
+    const std::string element = document(convert(value));
+    for (std::size_t start = 0, end = 0; start < element.size(); start = end + 1) {
+      end = element.find('\n', start);
+      json.append("\n    ").append(element, start, end - start);
+    }
+  }
+  json.append(values.empty() ? "" : "\n  ").append(rest);
+}
+
+std::string with_decisions(std::string json, const PlanReport& plan) {
+  fill_list(json, "decisions", plan.decisions, [&](const Decision& decision) { return decision_json(decision, plan); });
+  return json;
+}
+
 }  // namespace
+
+Json decision_json(const Decision& decision, const PlanReport& plan) {
+  Json support = Json::array();
+  Object measured;
+  Object moving;
+  for (const Consideration& way : decision.considered) {
+    bool has_cost = false;
+    support.push_back(support_of(way, has_cost));
+    if (!has_cost) continue;
+    measured(way.name.label, cost_of(way));
+    moving(way.name.label, way.cost.known() ? number(way.cost.setup + way.cost.transfer * decision.items) : Json());
+  }
+  Object transfers;
+  for (const auto& [job, time] : decision.edge_transfers) transfers(job, number(time));
+  Object data;
+  data("location", list(decision.data, text))("input_bytes", number(decision.input_bytes))(
+      "result_bytes", number(decision.result_bytes));
+  data("setup_and_transfer", moving)("transfer_from", transfers);
+
+  Object object;
+  object("job", text(decision.job))("shape", shape_of(decision))("support", std::move(support))("data", data);
+  object("time_target",
+         Object()("limit", number(plan.time.limit))("job", number(decision.finish))("run", number(plan.time.value)));
+  object("energy_target", Object()("limit", number(plan.energy.limit))("job", number(decision.energy))(
+                              "run", number(plan.energy.value)));
+  object("measured", measured)("reason", text(decision.reason));
+  if (!decision.hint.empty()) object("hint", text(decision.hint));
+  return object;
+}
 
 Json planned_routes_json(std::span<const RouteRow> routes) {
   return list(routes, [](const RouteRow& row) -> Json { return planned_route(row); });
@@ -208,7 +227,7 @@ Json planned_routes_json(std::span<const RouteRow> routes) {
 
 Json ran_routes_json(std::span<const RouteRow> routes) { return list(routes, ran_route); }
 
-Json run_json(const RunReport& report) {
+Json run_outline_json(const RunReport& report) {
   const PlanReport& plan = report.plan;
   Object root = heading(name_of(report.verdict), plan);
   root("exit", report.exit_code())("items", items_of(report));
@@ -216,10 +235,9 @@ Json run_json(const RunReport& report) {
   time("value", number(report.time))("predicted", number(plan.time.value))("setup", number(report.setup_time));
   time("attempts", report.attempts)("earlier", number(report.earlier_time));
   root("time", time("basis", plan.simulated ? "simulated" : "measured")("predicted_basis", plan.time_basis));
-  root("energy", energy_of(report))("checks", list(report.checks, check_json))("routes",
-                                                                               ran_routes_json(report.routes));
+  root("energy", energy_of(report))("checks", list(report.checks, check_json))("routes", Json::array());
   add_gate(root, report.gate);
-  root("moves", list(report.moves, move_json))("decisions", decisions(plan));
+  root("moves", list(report.moves, move_json))("decisions", Json::array());
   root("errors", list(report.errors, message_json))("errors_left_out", report.errors_left_out)(
       "warnings", list(report.warnings, text));
   if (report.verdict == Verdict::refused)
@@ -233,17 +251,23 @@ Json run_json(const RunReport& report) {
   return root;
 }
 
-std::string to_json(const RunReport& report) { return document(run_json(report)); }
+std::string to_json(const RunReport& report) {
+  std::string json = document(run_outline_json(report));
+  fill_list(json, "routes", report.routes, ran_route);
+  return with_decisions(std::move(json), report.plan);
+}
 
 std::string to_json(const PlanReport& report) {
   Object root = heading(name_of(report.verdict), report);
   root("time", prediction(report.time, report.time_basis))("energy",
                                                            prediction(report.energy, name_of(report.energy_basis)));
-  root("routes", planned_routes_json(report.routes))("decisions", decisions(report));
+  root("routes", Json::array())("decisions", Json::array());
   root("binding", text_or_null(report.binding))("nearest", nearest(report));
   if (report.frontier) root("frontier", list(*report.frontier, frontier_json));
   root("errors", list(report.errors, message_json))("warnings", list(report.warnings, text));
-  return document(root("planning_time", number(report.planning_time)));
+  std::string json = document(root("planning_time", number(report.planning_time)));
+  fill_list(json, "routes", report.routes, planned_route);
+  return with_decisions(std::move(json), report);
 }
 
 std::string failure_json(Verdict verdict, std::string_view message) {

@@ -19,10 +19,20 @@ constexpr std::size_t kLongestError = 2000;
 
 std::string attribute(std::string_view text) { return markup_text(printable(text)); }
 
+/// In a case's output, GitLab and Jenkins take [[ATTACHMENT|PATH]] for a file to show.
+std::string output_text(std::string_view text) {
+  std::string out = attribute(text);
+  for (std::size_t at = 0; (at = out.find("[[ATTACHMENT", at)) != std::string::npos;) out.replace(at, 1, "\\x5b");
+  return out;
+}
+
 std::string case_xml(const TestCase& test, std::string_view class_name) {
   const std::string opening = fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.6f}")", class_name,
                                           attribute(test.name), test.seconds);
-  if (test.result == Result::passed) return opening + "/>\n";
+  if (test.result == Result::passed) {
+    if (test.message.empty()) return opening + "/>\n";
+    return fmt::format("{}>\n      <system-out>{}</system-out>\n    </testcase>\n", opening, output_text(test.message));
+  }
   // GitLab shows only the body, and Jenkins leads with the message.
   return fmt::format("{0}>\n      <{1} message=\"{2}\">{2}{3}{4}</{1}>\n    </testcase>\n", opening,
                      keywords("", "failure", "error", "skipped")[static_cast<int>(test.result)],

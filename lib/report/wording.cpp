@@ -23,7 +23,7 @@ std::string cause_of_failure(const RunReport& report) {
     if (check.status == Status::fail && std::ranges::count(causes, failure_of(check)) == 0)
       causes.emplace_back(failure_of(check));
   }
-  return causes.empty() ? "a check failed" : join(causes, ", and ");
+  return causes.empty() ? "it was stopped early, at its first miss" : join(causes, ", and ");
 }
 
 std::string_view cause_of_refusal(const RunReport& report) {

@@ -14,15 +14,17 @@ function checkTitle(check) {
     check.job && el("span.dim", " ", check.job)), `${check.name}: ${check.status}`);
 }
 
-function standing({ status, value, limit, unit, at_least: floor }) {
+function standing({ name, status, value, limit, unit, at_least: floor }) {
   if (status === "skipped") return "not judged";
+  if (name === "regression") return `${signed(value)} on the baseline`;
   const spare = floor ? value - limit : limit - value;
   if (spare >= 0) return status === "pass" ? `${quantity(spare, unit)} to spare` : "not met";
   return `${quantity(-spare, unit)} ${floor ? "short" : "over"}`;
 }
 
 function targetRow(check) {
-  const { value, limit, unit } = check;
+  // A regression's figures are changes, so its bar is the whole that they are changes to.
+  const [value, limit] = [check.value, check.limit].map((figure) => (check.name === "regression" ? 1 + figure : figure));
   const width = 1.06 * Math.max(value, limit) || 1;
   const rule = placed(el(".limit", el("span", check.at_least ? "at least" : "limit")), limit / width);
   return el(`.row.top.${check.status}`, checkTitle(check),
@@ -38,12 +40,12 @@ function checkRow(check) {
 
 function checksSection() {
   const hasBar = (check) => Boolean(check.unit) && known(check.limit) && known(check.value);
-  const rank = (check) => (hasBar(check) ? 0 : 2) + (check.status === "fail" ? -4 : check.status === "skipped" ? 1 : 0);
+  const rank = (check) => (check.status === "fail" ? 0 : 4) + (check.job ? 2 : 0) + (hasBar(check) ? 0 : 1);
   const isIdle = (check) => check.status === "skipped" && !known(check.limit);
   const checks = report.checks.filter((check) => !isIdle(check)).sort((a, b) => rank(a) - rank(b));
   const idle = report.checks.filter(isIdle);
   return section("checks", "Targets and checks", null,
-    paged(checks, 20, "check", (check) => (hasBar(check) ? targetRow(check) : checkRow(check))),
+    paged(checks, 12, "check", (check) => (hasBar(check) ? targetRow(check) : checkRow(check))),
     idle.length > 0 && el("details", el("summary.dim", `Not checked: ${[...new Set(idle.map(titleOf))].join(", ").toLowerCase()}`),
       paged(idle, 20, "check", checkRow)));
 }

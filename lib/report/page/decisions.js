@@ -71,7 +71,7 @@ function decisionEntry(decision, open) {
 }
 
 function decisionsSection() {
-  const all = report.decisions;
+  const all = [...report.decisions].sort(troubledFirst);
   if (all.length === 0) return null;
   const listOf = (decisions) =>
     decisions.length > 0 ? paged(decisions, 20, "job", (decision) => decisionEntry(decision, decisions.length <= 6)) : el("p.dim", "No job matches.");

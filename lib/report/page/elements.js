@@ -74,6 +74,10 @@ function grouped(entries, keyOf) {
   return groups;
 }
 
+/** Jobs with an error or a missed target, which lead any list that is cut short. */
+const troubled = new Set([...report.errors, ...report.checks.filter((check) => check.status === "fail")].map(({ job }) => job));
+const troubledFirst = (a, b) => troubled.has(b.job) - troubled.has(a.job);
+
 const devices = new Map(report.devices.map((device) => [device.id, device]));
 const toneOf = (id) => devices.get(id)?.class ?? "cpu";
 

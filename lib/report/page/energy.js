@@ -6,7 +6,7 @@ const BASES = {
   modelled: "worked out from the watts that you stated and the time that the device was busy. A job's figure is what it added above idle",
   mixed: "part was read from a meter, and part was modelled",
   simulated: "taken from the machine file, with no hardware involved. A job's figure is what it added above idle",
-  unavailable: 'no meter can be read. To have it modelled, give the device\'s watts under "power" in the manifest, or with --power',
+  unavailable: report.simulated ? "the machine file does not give it" : 'no meter can be read. To have it modelled, give the device\'s watts under "power" in the manifest, or with --power',
 };
 
 function meterNote({ meter, uncertainty, note }) {

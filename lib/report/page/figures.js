@@ -15,6 +15,7 @@ const counted = (count, noun) => `${commas(count)} ${noun}${count === 1 ? "" : "
 const rounded = (value, digits = 3) =>
   Math.abs(value) >= 10 ** digits ? commas(Math.round(value)) : value.toLocaleString("en-US", { maximumSignificantDigits: digits });
 const percent = (share) => `${rounded(100 * share, Math.abs(share) < 0.1 ? 2 : 3)}%`;
+const signed = (share) => `${share < 0 ? "−" : "+"}${percent(Math.abs(share))}`;
 
 /** "41 ms", "1.2 kJ", "11 ticks"; the unit "%" is a share, and none is a count. */
 function quantity(value, unit, digits = 3) {

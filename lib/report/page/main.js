@@ -12,5 +12,5 @@ function footer() {
     " has every chunk of work, for ui.perfetto.dev.");
 }
 
-document.querySelector("main").replaceWith(el("main", verdictHeader(), errorsSection(), warningsSection(), checksSection(),
-  baselineSection(), repeatsSection(), abridgedNote(), timelineSection(), energySection(), rooflineSection(), decisionsSection(), footer()));
+document.querySelector("main").replaceWith(el("main", verdictHeader(), abridgedNote(), errorsSection(), warningsSection(), checksSection(),
+  baselineSection(), repeatsSection(), timelineSection(), energySection(), rooflineSection(), decisionsSection(), footer()));

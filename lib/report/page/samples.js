@@ -41,7 +41,7 @@ function comparison({ name, before, now, change, outcome }) {
       plot(placed(el(".bar.whole.faint"), at(low), at(high)), placed(el(".dot"), at(median)), withTip(placed(el(".limit"), at(allowed)), `limit: ${quantity(allowed, unit)}`)),
       el(".dim", `${quantity(median, unit)}, from ${counted(runs, "run")}`));
   return el(`.stack.tight.${tone}`,
-    el(".inline", el("b", name === "time" ? "Time without set-up" : "Energy"), el("b.toned", `${change < 0 ? "−" : "+"}${percent(Math.abs(change))}, ${words}`)),
+    el(".inline", el("b", name === "time" ? "Time without set-up" : "Energy"), el("b.toned", `${signed(change)}, ${words}`)),
     row("baseline", "skipped", before), row("now", tone, now), axis());
 }
 
@@ -51,7 +51,7 @@ function baselineSection() {
   const note = (tone) => (text) => el(`.message.${tone}`, lines(text));
   const compared = baseline.figures.length > 0;
   return section("baseline", "Against the baseline",
-    compared ? `${baseline.path}. A change fails only where it is beyond both the limit and the noise between runs.` : `${baseline.path} was not compared with this run.`,
+    compared ? `A change fails only where it is beyond both the limit and the noise between runs. The baseline is ${baseline.path}.` : `${baseline.path} was not compared with this run.`,
     baseline.figures.map(comparison),
     compared && legend(["round", "median"], ["faint", "where the true median may lie"], ["rule", `limit, +${percent(baseline.limit)}`]),
     baseline.mismatches.length > 0 && paged(baseline.mismatches, 8, "difference", note("warning")),

@@ -38,13 +38,16 @@ function busyArea(percents, width) {
 }
 
 function deviceGroup(device, lanes, plot, at) {
-  const busy = page.busy[device.id];
+  const MOST_LANES = 12;
+  const length = ({ route }) => (route.finish ?? route.start) - route.start;
+  if (lanes.length > MOST_LANES) lanes.sort((a, b) => troubledFirst(a.route, b.route) || length(b) - length(a));
+  const busy = Object.hasOwn(page.busy, device.id) && page.busy[device.id];
   const mean = busy && busy.reduce((sum, share) => sum + share) / busy.length;
   const slots = counted(device.slots, device.class === "cpu" && !report.simulated ? "core" : "slot");
   const state = busy ? `${mean < 1 ? "under 1" : Math.round(mean)}% busy` : lanes.length === 0 && "not used";
   return el(`.stack.tight.group.${device.class}`,
     el(".row", deviceName(device.id), plot(busy && busyArea(busy, at(page.end))), el(".dim", joined([slots, state]))),
-    lanes.length > 0 && paged(lanes, 12, "route", (lane) => laneRow(lane, plot, at), ".stack.tight"));
+    lanes.length > 0 && paged(lanes, MOST_LANES, "route", (lane) => laneRow(lane, plot, at), ".stack.tight"));
 }
 
 function moveLine(move) {

@@ -1,7 +1,7 @@
 // The top of the page: what happened, in a sentence and three figures, and what went wrong.
 
 function fact(title, figure, ...notes) {
-  return el("div", el("dt", title), el("dd", el("b", figure), el("span.dim", joined(notes, "; "))));
+  return el("div", el("dt", title), el("dd", el("b", figure), notes.map((note) => note && el("p.dim", note))));
 }
 
 function facts() {
@@ -13,15 +13,16 @@ function facts() {
       known(report.energy.predicted) && fact("Energy, had it run", energy(report.energy.predicted), "predicted"),
     ];
   }
+  const basis = (figure) => joined([figure.basis, report.samples.length > 1 && `median of ${report.samples.length} runs`,
+    report.time.attempts > 1 && `over ${report.time.attempts} attempts`]);
   const predicted = (figure, show) => known(figure.predicted) && `the plan said ${show(figure.predicted)}`;
   return [
     fact("Items finished", `${commas(items.completed)} of ${commas(items.total)}`,
       items.failed > 0 && `${commas(items.failed)} failed`,
       items.reused > 0 && `${commas(items.reused)} kept from an earlier attempt`,
       items.verified > 0 && `${commas(items.verified)} compared with a reference`),
-    fact("Time", time(report.time.value), report.time.basis, report.samples.length > 1 && `median of ${report.samples.length} runs`,
-      report.time.attempts > 1 && `over ${report.time.attempts} attempts`, predicted(report.time, time)),
-    fact("Energy", energy(report.energy.value), known(report.energy.value) ? report.energy.basis : "no meter or stated power",
+    fact("Time", time(report.time.value), basis(report.time), predicted(report.time, time)),
+    fact("Energy", energy(report.energy.value), known(report.energy.value) ? basis(report.energy) : "no meter or stated power",
       predicted(report.energy, energy)),
   ];
 }
