@@ -87,6 +87,7 @@ def race(
     peers: Mapping[str, Peer],
     target: float,
     precision: str = "f32",
+    **keys: str,
 ) -> None:
     names = [value.name for value in session_for(model, 1).get_inputs()]
     rows = {name: bench.scratch / f"input{number}.npy" for number, name in enumerate(names)}
@@ -94,7 +95,7 @@ def race(
         np.save(path, array)
     operands = {name: {"rows": path} for name, path in rows.items()}
     job = {"id": "infer", "kind": "infer", "model": model, "operands": operands, "output": "y.npy"}
-    ours = bench.command({"jobs": [{**job, "precision": precision}]})
+    ours = bench.command({"jobs": [{**job, "precision": precision, **keys}]})
 
     def saving(peer: Peer) -> Array:
         results = peer(model, rows)
