@@ -153,7 +153,6 @@ KERNEL tiled(RESULT_PARAMETERS, int rows, int columns, int depth, Divisor row_ti
 #endif
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll 4
     for (int k = 0; k < STRIP; ++k) {
 #pragma unroll
       for (int i = 0; i < SHARE; ++i) {
@@ -164,14 +163,15 @@ KERNEL tiled(RESULT_PARAMETERS, int rows, int columns, int depth, Divisor row_ti
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
+  // A copy, so that the sums stay in registers while the maps are compiled once and not for each of them.
+  Number results[SHARE * SHARE];
 #pragma unroll
-  for (int i = 0; i < SHARE; ++i) {
-#pragma unroll
-    for (int j = 0; j < SHARE; ++j) {
-      const int row = first_row + y + i * SIDE;
-      const int column = first_column + x + j * SIDE;
-      if (row < rows && column < columns) FINISH((matrix * rows + row) * columns + column, sums[i][j]);
-    }
+  for (int i = 0; i < SHARE * SHARE; ++i) results[i] = sums[i / SHARE][i % SHARE];
+#pragma unroll 1
+  for (int i = 0; i < SHARE * SHARE; ++i) {
+    const int row = first_row + y + i / SHARE * SIDE;
+    const int column = first_column + x + i % SHARE * SIDE;
+    if (row < rows && column < columns) FINISH((matrix * rows + row) * columns + column, results[i]);
   }
 }
 #endif
