@@ -8,10 +8,8 @@ namespace triroute::testing {
 namespace {
 
 int count_passes(std::string_view suite) {
-  return count_onnx_passes(suite, [](const Work& work, const std::vector<Tensor>& inputs) {
-    const Support support = onednn().supports(work, Precision::f32, 1);
-    return support.ok() ? run(work, {inputs}).items[0] : Item{.error = join(support.obstacles)};
-  });
+  return count_onnx_passes(suite, {[](const Work& work) { return onednn().supports(work, Precision::f32, 1); },
+                                   [](const Work& work, const Items& items) { return run(work, items); }});
 }
 
 }  // namespace

@@ -3,12 +3,15 @@
 
 #include <functional>
 
+#include "core/text.hpp"
 #include "harness.hpp"
 
 namespace triroute::testing {
 
-/// Gives the result of one item, or else the refusal as its error.
-using RunModel = std::function<Item(const Work&, const std::vector<Tensor>&)>;
+struct Route {
+  std::function<Support(const Work&)> support;
+  std::function<ChunkResult(const Work&, const Items&)> run;
+};
 
 /// As "Det (1 node: y): ..." does, or "input "x": ..." for a type that nothing takes.
 inline bool names_its_cause(const std::string& message) {
@@ -17,9 +20,12 @@ inline bool names_its_cause(const std::string& message) {
 }
 
 /// Whether the case ran. One that does not must be refused, and one that does must be right.
-inline bool check_case(const std::filesystem::path& folder, const RunModel& run_model) {
+inline bool check_case(const std::filesystem::path& folder, const Route& route) {
   INFO(folder.filename().string());
-  const Item item = run_model(work_for(folder / "model.onnx"), read_tensors(folder / "test_data_set_0", "input"));
+  const Work work = work_for(folder / "model.onnx");
+  const Support support = route.support(work);
+  Item item{.error = join(support.obstacles)};
+  if (support.ok()) item = route.run(work, {read_tensors(folder / "test_data_set_0", "input")}).items[0];
   if (!item.ok()) {
     INFO(item.error);
     CHECK(names_its_cause(item.error));
@@ -32,11 +38,11 @@ inline bool check_case(const std::filesystem::path& folder, const RunModel& run_
   return true;
 }
 
-inline int count_onnx_passes(std::string_view suite, const RunModel& run_model) {
+inline int count_onnx_passes(std::string_view suite, const Route& route) {
   const std::filesystem::path data = "/usr/share/libonnx-testdata/data";
   int passes = 0;
   for (const auto& entry : std::filesystem::directory_iterator(data / suite))
-    passes += check_case(entry.path(), run_model) ? 1 : 0;
+    passes += check_case(entry.path(), route) ? 1 : 0;
   return passes;
 }
 

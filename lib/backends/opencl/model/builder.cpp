@@ -103,6 +103,8 @@ void Builder::share_memory() {
   for (; step < std::ssize(plan_.steps); ++step) {
     for (const int buffer : plan_.steps[step].buffers()) note(buffer);
   }
+  // Inputs keep their slots to themselves: Oclgrind tracks only as much of a buffer as the host has written.
+  for (const Placed& input : plan_.inputs) note(input.buffer);
   for (const Placed& output : plan_.outputs) note(output.buffer);
   nn::BufferLives::Slots slots = lives.in_slots();
   for (std::size_t buffer = 0; buffer < sizes.size(); ++buffer) plan_.buffers[buffer].slot = slots.of_buffer[buffer];
