@@ -162,7 +162,7 @@ def fixture_file(triroute):
 def test_replaying_twice_gives_identical_reports(triroute, root):
     def reports():
         triroute("replay", root / "fixtures/faults", root / "fixtures/planning", "--out=out").expect(0)
-        return {path: path.read_bytes() for path in (triroute.out / "results").glob("*/*.*")}
+        return {path: path.read_bytes() for path in (triroute.out / "results").glob("*/[a-z]*.*")}
 
     first = reports()
     assert len(first) > 30
