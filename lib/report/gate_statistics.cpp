@@ -40,6 +40,7 @@ Spread spread_of(std::vector<double> samples) { return spread_at(std::move(sampl
 BaselineFigure compare_figure(std::string name, std::vector<double> before, std::vector<double> now, double limit,
                               double resolution) {
   BaselineFigure figure{std::move(name), spread_at(std::move(before), kLooseRisk), spread_of(std::move(now))};
+  figure.before.high = std::min(figure.before.high, 2 * figure.before.median - figure.before.low);
   if (figure.before.median > 0) {
     figure.change = figure.now.median / figure.before.median - 1;
   } else if (figure.now.median > 0) {

@@ -40,7 +40,7 @@ std::string describe(const BaselineFigure& figure, const Units& units) {
   std::string text = fmt::format("{} {} against {} ({:+.1f}%)", is_time ? "time without set-up" : "energy",
                                  shown(figure.now.median), shown(figure.before.median), figure.change * 100);
   if (figure.outcome == Change::within_noise) {
-    text += fmt::format(", which is within the noise: these runs go down to {}, and the baseline's up to {}",
+    text += fmt::format(", which is within the noise: these runs go down to {}, and the baseline's spread up to {}",
                         shown(figure.now.low), shown(figure.before.high));
   }
   return text;

@@ -25,8 +25,8 @@ def items_for_a_second(bench: Bench) -> int:
     items = 500
     sizing = bench.command(manifest(HEIGHT, items), *GATE)
     sizing()
-    time = sizing.report["time"]
-    return max(1, round(items * SECONDS / (time["value"] - time["setup"])))
+    fastest: float = min(sample["time"] - sample["setup"] for sample in sizing.report["samples"])
+    return max(1, round(items * SECONDS / fastest))
 
 
 def regression(gated: Command) -> Any:
@@ -38,7 +38,9 @@ def row(work: str, checks: list[Any], target: str, met: bool) -> Row:
     failed = sum(check["status"] == "fail" for check in checks)
     changes = [check["value"] for check in checks]
     seen = f"{statistics.median(changes):+.1%} ({min(changes):+.1%} to {max(changes):+.1%})"
-    return Row(work, f"{failed} of {len(checks)} fail; change {seen}", target=target, verdict="met" if met else "missed")
+    return Row(
+        work, f"{failed} of {len(checks)} fail; change {seen}", target=target, verdict="met" if met else "missed"
+    )
 
 
 def run(bench: Bench) -> None:
@@ -60,7 +62,9 @@ def run(bench: Bench) -> None:
         baseline.write_bytes((latest.folder / "out" / "report.json").read_bytes())
         grown.append(regression(larger))
         unchanged.append(regression(same))
-        print(f"trial {trial + 1}: unchanged: {unchanged[-1]['detail']}; larger: {grown[-1]['detail']}", file=sys.stderr)
+        print(
+            f"trial {trial + 1}: unchanged: {unchanged[-1]['detail']}; larger: {grown[-1]['detail']}", file=sys.stderr
+        )
 
     false_alarms = sum(check["status"] == "fail" for check in unchanged)
     caught = sum(check["status"] == "fail" for check in grown)

@@ -145,7 +145,9 @@ def test_a_baseline_that_cannot_be_compared_is_refused_or_skipped(triroute, job,
     assert named in refused.stderr
     assert [check["name"] for check in refused.report["checks"] if check["status"] == "fail"] == ["regression"]
     assert not (triroute.folder / "ran").exists()
-    check = triroute.run([WORK], *machine(triroute), *baseline, "--baseline-mismatch=skip").expect(0).check("regression")
+    check = (
+        triroute.run([WORK], *machine(triroute), *baseline, "--baseline-mismatch=skip").expect(0).check("regression")
+    )
     assert check["status"] == "skipped"
     assert named in check["detail"]
 

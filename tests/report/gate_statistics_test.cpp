@@ -18,7 +18,8 @@ Change outcome(std::vector<double> before, std::vector<double> now, double limit
 
 TEST_CASE("the spread is the sign test's interval for the median") {
   // Runs, and the rank of the lower bound: the largest r with P(Binomial(n, 1/2) < r) <= 0.032, and at least 1.
-  const std::pair<int, int> ranks[] = {{1, 1}, {2, 1}, {5, 1}, {8, 1}, {9, 2}, {12, 3}, {20, 6}, {100, 41}, {1000, 471}};
+  const std::pair<int, int> ranks[] = {{1, 1},  {2, 1},  {5, 1},    {8, 1},     {9, 2},
+                                       {12, 3}, {20, 6}, {100, 41}, {1000, 471}};
   for (const auto& [runs, rank] : ranks) {
     std::vector<double> samples(runs);
     std::iota(samples.rbegin(), samples.rend(), 1);
@@ -38,8 +39,8 @@ TEST_CASE("a regression is beyond both the limit and the spread") {
   CHECK(outcome(steady, {1.0, 9.0, 1.0, 9.0, 1.0}) == Change::within_limit);
   CHECK(outcome(steady, {1.0, 1.5, 1.6, 1.4, 1.5}) == Change::within_noise);
   CHECK(outcome({0.7, 1.3, 1.0, 1.4, 0.8}, {1.2, 1.2, 1.2, 1.2, 1.2}) == Change::within_noise);
-  // One stall in the baseline hides nothing.
-  CHECK(outcome({1.0, 1.0, 9.0, 1.0, 1.0}, {1.25, 1.25, 1.25, 1.25, 1.25}) == Change::regressed);
+  // Stalls in the baseline hide nothing while most of its runs are sound.
+  CHECK(outcome({1.0, 0.9, 9.0, 1.0, 1.5}, {1.25, 1.25, 1.25, 1.25, 1.25}) == Change::regressed);
 }
 
 TEST_CASE("single runs, exact limits and zeros") {
@@ -51,7 +52,7 @@ TEST_CASE("single runs, exact limits and zeros") {
   CHECK(compare_figure("energy", {1}, {2}, 0.1, /*resolution=*/1.5).outcome == Change::within_noise);
 }
 
-TEST_CASE("however wild the noise, five runs against five fail in 6 of the 252 ways to deal them") {
+TEST_CASE("in the wildest noise, five runs against five fail in 21 of the 252 ways to deal them") {
   int failures = 0;
   for (unsigned hand = 0; hand < 1U << 10; ++hand) {
     if (std::popcount(hand) != 5) continue;
@@ -60,7 +61,7 @@ TEST_CASE("however wild the noise, five runs against five fail in 6 of the 252 w
     for (int run = 0; run < 10; ++run) ((hand >> run & 1U) != 0 ? now : before).push_back(1 << run);
     failures += outcome(before, now) == Change::regressed ? 1 : 0;
   }
-  CHECK(failures == 6);
+  CHECK(failures == 21);
 }
 
 TEST_CASE("on a runner with 3% jitter that stalls one run in twenty, errors of both kinds are rare") {
