@@ -105,32 +105,11 @@ void save(const Recording& recording, const RecordedRun& run, RunReport& report)
   }
 }
 
-}  // namespace
-
-void withdraw_reports(const Options& options) {
-  for (const std::string& path :
-       options.out ? std::vector{*options.out} : output_folders_of(options.manifest, kDefaultParent)) {
-    try {
-      OutputFolder folder(path);
-      folder.forbid_source(options.manifest);
-      folder.withdraw_reports();
-    } catch (const std::exception&) {
-      continue;  // The folder is not ours to touch, and the first fault is the one to tell.
-    }
-  }
-}
-
-FinishedRun run_manifest(Options options, Reports reports) {
-  Gating gating = or_withdraw_reports(options, [&] { return Gating(options); });
-  Manifest manifest = or_withdraw_reports(options, [&] { return read_manifest(options.manifest, options.overrides); });
-  if (gating.warming_up()) options.fail_fast = false;
-  std::optional<Recording> recording;
-  if (options.record) or_withdraw_reports(options, [&] { recording.emplace(options, manifest.name); });
-  OutputFolder folder(options.out.value_or(kDefaultParent + '/' + manifest.name));
+FinishedRun run_in(OutputFolder& folder, Manifest manifest, const Options& options, Gating& gating,
+                   const std::optional<Recording>& recording, Reports reports) {
   const Batch batch = open_batch(std::move(manifest), options, folder);
   gating.open(batch);
   folder.claim(options.manifest, options.resume);
-  watch_for_interrupts();
 
   RunReport report;
   const auto finish = [&](const TraceInputs& run) -> FinishedRun {
@@ -162,6 +141,57 @@ FinishedRun run_manifest(Options options, Reports reports) {
   batch.platform->save();
   return finish(
       {report, record, steering.layout(), batch.route_names, batch.platform->power, outlook.costs, steering.start()});
+}
+
+/// For a run that ended before it had anything else to say.
+void leave_report(OutputFolder& folder, const Options& options, const std::string& name, Verdict verdict,
+                  const std::string& cause) {
+  const RunReport report{.verdict = verdict,
+                         .signal = caught_signal(),
+                         .plan = {.name = name},
+                         .folder = folder.path(),
+                         .errors = {{cause}}};
+  try {
+    folder.mark(options.manifest);
+    write_reports({report, {}, {}}, folder);
+  } catch (const std::exception&) {
+    return;  // The first fault is the one to tell.
+  }
+}
+
+}  // namespace
+
+void withdraw_reports(const Options& options) {
+  for (const std::string& path :
+       options.out ? std::vector{*options.out} : output_folders_of(options.manifest, kDefaultParent)) {
+    try {
+      OutputFolder folder(path);
+      folder.forbid_source(options.manifest);
+      folder.withdraw_reports();
+    } catch (const std::exception&) {
+      continue;  // The folder is not ours to touch, and the first fault is the one to tell.
+    }
+  }
+}
+
+FinishedRun run_manifest(Options options, Reports reports) {
+  Gating gating = or_withdraw_reports(options, [&] { return Gating(options); });
+  Manifest manifest = or_withdraw_reports(options, [&] { return read_manifest(options.manifest, options.overrides); });
+  if (gating.warming_up()) options.fail_fast = false;
+  std::optional<Recording> recording;
+  if (options.record) or_withdraw_reports(options, [&] { recording.emplace(options, manifest.name); });
+  const std::string name = manifest.name;
+  OutputFolder folder(options.out.value_or(kDefaultParent + '/' + name));
+  watch_for_interrupts();
+  try {
+    return run_in(folder, std::move(manifest), options, gating, recording, reports);
+  } catch (const std::exception& exception) {
+    const auto* failure = dynamic_cast<const Failure*>(&exception);
+    const Verdict verdict = failure != nullptr ? failure->verdict() : Verdict::error;
+    if (verdict != Verdict::invalid && reports == Reports::in_files)
+      leave_report(folder, options, name, verdict, exception.what());
+    throw;
+  }
 }
 
 }  // namespace triroute
