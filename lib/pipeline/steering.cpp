@@ -167,13 +167,14 @@ std::vector<exec::Schedule::Trial> Steering::wanted_trials(const exec::RunRecord
     for (const int candidate : batch_.routing.jobs[job].candidates) {
       if (!batch_.routing.candidates[candidate].allowed || seen.dropped[candidate]) continue;
       if (first < 0) first = candidate;
-      const double for_energy = energy_trial(batch_, candidate);
+      const double for_energy = energy_trial(batch_, outlook_, candidate, in_doubt && now);
+      const double length = std::max(seconds, for_energy);
       const bool measured = outlook_.costs[candidate].samples > 0 && for_energy == 0;
-      const bool wanted = now ? tried_[candidate] < seconds && (!measured || in_doubt) : !measured;
+      const bool wanted = now ? tried_[candidate] < length && (!measured || in_doubt) : !measured;
       if (!wanted || !worth_trying(candidate, first)) continue;
       if (candidate != first && !energy_allows_trial(batch_, outlook_, candidate)) continue;
-      trials.push_back({candidate, std::max(seconds, for_energy), now});
-      tried_[candidate] = seconds;
+      trials.push_back({candidate, length, now});
+      tried_[candidate] = length;
     }
   }
   return trials;
