@@ -14,8 +14,6 @@ inline constexpr auto kKeywords<SchemaKind> = keywords("manifest", "machine", "f
 /// A JSON Schema that refers to no other file.
 std::string schema_text(SchemaKind kind);
 
-inline std::string manifest_schema() { return schema_text(SchemaKind::manifest); }
-
 /// A manifest that runs anywhere, with no files of its own.
 std::string_view starter_manifest();
 

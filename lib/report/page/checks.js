@@ -1,7 +1,7 @@
 // Each target against its limit, then the other checks.
 
 const CHECK_TITLES = {
-  deadline: "Deadline", energy: "Energy budget", correct: "Correct results", unsupported: "Allowed devices",
+  deadline: "Deadline", energy: "Energy budget", correct: "Correct results", unsupported: "Work supported",
   sources_unchanged: "Inputs unchanged", accuracy: "Accuracy", regression: "Regression", throughput: "Throughput",
   latency_p95: "Latency (p95)", energy_per_item: "Energy per item",
 };
@@ -16,7 +16,7 @@ function checkTitle(check) {
 
 function standing({ name, status, value, limit, unit, at_least: floor }) {
   if (status === "skipped") return "not judged";
-  if (name === "regression") return `${signed(value)} on the baseline`;
+  if (name === "regression") return signed(value);
   const spare = floor ? value - limit : limit - value;
   if (spare >= 0) return status === "pass" ? `${quantity(spare, unit)} to spare` : "not met";
   return `${quantity(-spare, unit)} ${floor ? "short" : "over"}`;

@@ -64,7 +64,7 @@ function decisionEntry(decision, open) {
     el("span.dim", ` ${decision.shape.kind}, ${counted(decision.shape.items, "item")}`),
     chosen.slice(0, 4).map((way) => [" ", el(`span.tag.toned.${toneOf(way.device)}`, way.label)]), chosen.length > 4 && " …"));
   return fill(Object.assign(entry, { open }), [el(".stack",
-    chosen.length === 0 && lines(decision.reason),
+    chosen.length === 0 && troubled.has(decision.job) && lines(decision.reason),
     paged(ways, 12, "route", (way) => wayRow(decision, way)),
     decision.hint && el("p.dim", `Note: ${decision.hint}.`),
     workPairs(decision))]);

@@ -22,7 +22,7 @@ function energySection() {
   const most = largest([...entries.map((entry) => entry.value), routes[0]?.energy]) || 1;
   const routeRow = (route) =>
     el(".row.lane", routeTitle(route), el(".track.thin", placed(el(".bar.faint"), 0, route.energy / most)),
-      el(".dim", joined([energy(route.energy), known(route.energy_per_item) && `${energy(route.energy_per_item)} an item`]),
+      el(".dim", joined([energy(route.energy), route.items > 1 && known(route.energy_per_item) && `${energy(route.energy_per_item)} an item`]),
         route.energy_basis === "apportioned" && [" ", el("span.tag", route.energy_basis)]));
   const deviceRows = (entry) =>
     el(`.stack.tight.${toneOf(entry.device)}`,

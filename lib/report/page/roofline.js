@@ -1,6 +1,6 @@
 // How near each route came to what its device can do, on logarithmic axes.
 
-const CHART = { width: 400, height: 260, left: 62, right: 12, top: 16, bottom: 42, mostPoints: 12 };
+const CHART = { width: 400, height: 260, left: 68, right: 12, top: 16, bottom: 42, mostPoints: 12 };
 
 const roofOver = ({ intensity, peak, bandwidth }) => Math.min(peak, bandwidth * intensity);
 
@@ -67,7 +67,8 @@ function rooflineSection() {
   const lacksRoof = routes.some((route) => !known(route.roofline.peak));
   return section("roofline", "Roofline",
     "How fast each job ran (dots) against the most that its device can do (line). Under the slope, memory sets that limit; " +
-    "under the flat part, arithmetic does. A job's time includes reading and writing its items. OP is one operation.",
+    "under the flat part, arithmetic does. OP is one operation. " +
+    (report.simulated ? "Here both come from the machine file." : "A job's time includes reading and writing its items."),
     paged([...grouped(routes, (route) => route.device)], 8, "device", figure, ".stack.charts"),
     lacksRoof && el("p.dim", report.simulated ? "A device has a line only where the machine file gives its datasheet."
       : ["Where the line is missing, the device's limits have not been measured. Run ", el("code", "triroute probe --measure"), " once, and later reports will have it."]));

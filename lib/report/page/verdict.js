@@ -15,7 +15,7 @@ function facts() {
   }
   const basis = (figure) => joined([figure.basis, report.samples.length > 1 && `median of ${report.samples.length} runs`,
     report.time.attempts > 1 && `over ${report.time.attempts} attempts`]);
-  const predicted = (figure, show) => known(figure.predicted) && `the plan said ${show(figure.predicted)}`;
+  const predicted = (figure, show) => known(figure.predicted) && report.time.attempts === 1 && `the plan said ${show(figure.predicted)}`;
   return [
     fact("Items finished", `${commas(items.completed)} of ${commas(items.total)}`,
       items.failed > 0 && `${commas(items.failed)} failed`,
