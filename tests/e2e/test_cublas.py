@@ -1,6 +1,8 @@
 """The real cuBLAS worker on stub libraries (tests/backends/cublas/stub), against NumPy. No card is involved."""
 
 import shutil
+import socket
+import subprocess
 
 import numpy as np
 import pytest
@@ -106,7 +108,7 @@ def test_narrowing_to_f16_rounds_as_numpy_does(triroute, cards):
         np.testing.assert_array_equal(run.product, a.astype("f2"))
 
 
-def test_a_shared_operand_crosses_once_and_the_rest_through_pinned_memory_on_two_streams(triroute, cards):
+def test_a_shared_operand_crosses_once_and_the_rest_through_pinned_memory(triroute, cards):
     a, b = draw((256, 8, 96), "f4", 1), draw((96, 128), "f4", 2)
     run = multiply(triroute, a, b, None, *PIN, "--cores", 2, rows="a")
     assert error(run.product, exact(a, b)) < 1e-6
@@ -150,7 +152,7 @@ def test_items_of_other_shapes_run_and_a_misfit_fails_alone(triroute, cards):
         assert error(np.load(run.results / f"{index:02}.npy"), exact(items[index], b)) < 1e-6
 
 
-def test_cards_are_numbered_by_address_and_measured(triroute, cards):
+def test_cards_are_numbered_by_address(triroute, cards):
     env = {"STUB_CARDS": "129:90:4000000 65:75:4000000"}
     devices = {device["id"]: device for device in triroute("probe", "--json", env=env).expect(0).json["devices"]}
     assert [devices[name]["pci_address"] for name in ("gpu0", "gpu1")] == ["0000:41:00.0", "0000:81:00.0"]
@@ -160,16 +162,16 @@ def test_cards_are_numbered_by_address_and_measured(triroute, cards):
     assert {words[0] for words in cards("gemm")} == {"129"}
 
 
-def test_two_cards_share_a_job_in_order(triroute, cards):
-    a, b = draw((600, 16, 128), "f4", 1), draw((128, 128), "f4", 2)
-    env = {"STUB_CARDS": f"{AMPERE} 129:80:67108864"}
-    np.save(triroute.folder / "a.npy", a)
-    np.save(triroute.folder / "b.npy", b)
-    job = {"id": "m", "kind": "matmul", "operands": {"a": {"rows": "a.npy"}, "b": "b.npy"}, "output": "o.npy"}
-    triroute.plan([job], "--pin", "m=gpu", "--cores", 4, env=env).expect(0)
-    run = triroute.run([job], "--pin", "m=gpu", "--cores", 4, env=env).expect(0)
+def test_two_cards_share_a_job_in_order_on_two_lanes_each(triroute, cards):
+    a, b = draw((15, 4, 32), "f4", 1), draw((32, 32), "f4", 2)
+    env = {"STUB_CARDS": f"{AMPERE} 129:80:67108864", "STUB_DELAY": "300"}
+    run = multiply(triroute, a, b, None, "--pin", "m=gpu", "--cores", 4, rows="a", env=env)
+    assert error(run.product, exact(a, b)) < 1e-6
     assert {device for device, _, _ in routes(run)} == {"gpu0", "gpu1"}
-    assert error(np.load(run.results / "o.npy"), exact(a, b)) < 1e-6
+    assert [words[0] for words in cards("stream")].count("65") == 2
+    assert sorted(words[0] for words in cards("upload") if words[2] == "pageable") == ["129", "65"]
+    spans = [event for event in run.trace if event["ph"] == "X" and event["cat"] == "compute"]
+    assert min(span["dur"] for span in spans) >= 299_000
 
 
 def test_a_lost_card_is_an_error_unless_a_fallback_is_named(triroute, cards):
@@ -220,3 +222,12 @@ def test_probe_says_what_is_missing(triroute, cards):
     assert "scripts/build-worker cublas" in triroute("probe").expect(0).text
     (triroute.folder / "libexec/triroute/triroute-cublas").symlink_to(worker)
     assert "Stub card 65" in triroute("probe").expect(0).text
+
+
+def test_a_worker_from_another_version_says_so(triroute, cards):
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    with ours, theirs:
+        ours.send(bytes(8))
+        command = ["sh", "-c", 'exec "$0" 3<&0', triroute.binary.with_name("triroute-cublas")]
+        done = subprocess.run(command, stdin=theirs, capture_output=True, text=True, timeout=60, check=False)
+    assert (done.returncode, done.stderr) == (4, "this worker was built from another version of triroute\n")

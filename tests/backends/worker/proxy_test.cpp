@@ -225,6 +225,7 @@ TEST_CASE("a chunk that goes wrong says how, and the lane's next one gets a new 
   CHECK_THROWS_WITH(say(*lane, act), mentions(message));
   CHECK(say(*lane, "hello") == "hello");
   CHECK(rig.starts() == 2);
+  CHECK_THROWS_AS(say(*lane, "fail"), Error);  // anything else would end the run, fallback or not
 }
 
 TEST_CASE("a failure to prepare keeps its verdict") {

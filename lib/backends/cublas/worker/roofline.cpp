@@ -1,6 +1,7 @@
 #include "backends/cublas/worker/roofline.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "core/clock.hpp"

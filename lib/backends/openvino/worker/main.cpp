@@ -1,5 +1,6 @@
 // triroute-openvino CORES. It must not link protobuf: with a second copy in the process, OpenVINO cannot read a model.
 #include <algorithm>
+#include <cstdlib>
 #include <openvino/core/version.hpp>
 #include <openvino/runtime/intel_npu/properties.hpp>
 

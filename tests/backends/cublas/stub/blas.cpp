@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <thread>
 
 #include "stub.hpp"
 
@@ -140,6 +142,8 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
   stub::log(std::string("gemm ") + arithmetic + ' ' + std::to_string(batchCount));
   stream->queue.emplace_back([=, scale = read(alpha, Ctype), kept = read(beta, Ctype)] {
     if (is_lost(stream->card)) return CUDA_ERROR_LAUNCH_FAILED;
+    if (const char* delay = std::getenv("STUB_DELAY"))
+      std::this_thread::sleep_for(std::chrono::milliseconds(std::atoi(delay)));
     for (int matrix = 0; matrix < batchCount; ++matrix)
       multiply(a, b, c, matrix, scale, kept, computeType == CUBLAS_COMPUTE_32F_FAST_TF32);
     return CUDA_SUCCESS;

@@ -4,6 +4,7 @@
 // STUB_CARDS    "BUS:CAPABILITY:BYTES ...", in CUDA's order
 // STUB_LOG      a file that gets a line for each call of note, starting with the card's bus
 // STUB_LOSES    "BUS:N": after N products, that card is gone
+// STUB_DELAY    milliseconds that each product sleeps
 // STUB_DRIVER   the driver's CUDA version
 #pragma once
 
