@@ -109,8 +109,7 @@ class Finder {
     std::vector<Candidate> supported;
     std::string obstacle = try_precisions(candidate, supported);
     if (!supported.empty()) obstacle = inputs_.bars[device];
-    if (obstacle.empty() && holds.empty())
-      obstacle = fmt::format("the command uses a {0}, and there is no {0} to use", name_of(*job_.command()->uses));
+    if (obstacle.empty() && holds.empty()) obstacle = nothing_to_hold();
     if (obstacle.empty()) obstacle = drop_what_driver_refuses(supported);
     if (!obstacle.empty()) {
       return exclude(obstacle, !candidate.allowed             ? Cause::not_allowed
@@ -124,6 +123,16 @@ class Finder {
         routing_.candidates.push_back(each);
       }
     }
+  }
+
+  std::string nothing_to_hold() const {
+    const DeviceClass wanted = *job_.command()->uses;
+    std::string text = fmt::format("the command uses a {0}, and there is no {0} to use", name_of(wanted));
+    for (std::size_t device = 0; device < routing_.devices.size(); ++device) {
+      if (routing_.devices[device].device_class == wanted && !inputs_.bars[device].empty())
+        return text + ": " + inputs_.bars[device];
+    }
+    return text;
   }
 
   /// Returns the driver's obstacle, where that leaves none.
