@@ -154,10 +154,12 @@ bool Metering::admits(const Candidate& candidate, double seconds) {
     confirm(device);
     return true;
   }
+  std::optional<double>& wanted_at = stations_[device].wanted_at;
+  if (!wanted_at) wanted_at = owner(device) == 0 ? 0 : now();
   const auto resolves = [&] {
     const Sampler::State state = stations_[owner(device)].sampler->state();
     const double period = std::max(state.meter.facts.period, state.log.facts().period);
-    return metered(device) && seconds >= (kUpdatesToResolve + 1) * period;
+    return metered(device) && seconds - *wanted_at >= kUpdatesToResolve * period;
   };
   if (!resolves()) return false;
   confirm(device);

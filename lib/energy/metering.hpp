@@ -61,7 +61,7 @@ class Metering {
   void observe(const Routing& routing);
   LanePower lane_power(const Candidate& candidate) const;
   /// The seconds, summed over lanes, that a candidate has to run for its meters to show its power; 0 where they have.
-  double trial_needed(const Candidate& candidate) const;
+  double trial_needed(const Candidate& candidate, bool in_this_run) const;
   bool is_metered(const Candidate& candidate) const;
   /// Adds what was observed to the profile.
   void learn(const Routing& routing);
@@ -74,7 +74,8 @@ class Metering {
   struct Station {
     std::unique_ptr<Sampler> sampler;
     DevicePower stated;
-    std::uint64_t key = 0;  ///< of its idle power, in the profile; its other keys derive from this one
+    std::uint64_t key = 0;            ///< of its idle power, in the profile; its other keys derive from this one
+    std::optional<double> wanted_at;  ///< when a plan first wanted the device: its meter sees the run from about then
     bool confirmed = false;
     bool shunned = false;
   };

@@ -101,11 +101,13 @@ bool Metering::is_metered(const Candidate& candidate) const {
   return std::ranges::any_of(parts_of(candidate), [&](const Part& part) { return metered(part.device); });
 }
 
-double Metering::trial_needed(const Candidate& candidate) const {
+double Metering::trial_needed(const Candidate& candidate, bool in_this_run) const {
   double seconds = 0;
   for (const Part& part : parts_of(candidate)) {
     const int meter = owner(part.device);
-    if (!at_stake() || !metered(meter) || draw(route_key(candidate, meter))) continue;
+    if (!metered(meter)) continue;
+    const std::uint64_t key = route_key(candidate, meter);
+    if (in_this_run ? observed_.contains(key) : draw(key).has_value()) continue;
     const Sampler::State state = stations_[meter].sampler->state();
     const double step = std::max({state.meter.facts.period, state.log.facts().period,
                                   Sampler::interval(state.log, now() + kUpdatesToResolve * state.meter.facts.period)});

@@ -48,6 +48,15 @@ bool same_numbers(const Cost& a, const Cost& b) {
   return a.setup == b.setup && a.time == b.time && a.setup_energy == b.setup_energy && a.energy == b.energy;
 }
 
+/// An accelerator whose energy is not known wins no work that could go elsewhere: 1 where its meter has yet to tell,
+/// and 2 where it never will.
+int doubt_about(const Batch& batch, int candidate, std::span<const Cost> costs) {
+  const int device = accelerator_of(batch.routing.candidates[candidate]);
+  if (device == 0 || !looks_free(batch, candidate, costs[candidate])) return 0;
+  const Platform& platform = *batch.platform;
+  return platform.metering->shuns(device) || platform.power[device].basis == EnergyBasis::unavailable ? 2 : 1;
+}
+
 std::vector<int> usable_candidates(const Batch& batch, int job, std::span<const Cost> costs,
                                    const std::vector<bool>& dropped) {
   const std::vector<Candidate>& all = batch.routing.candidates;
@@ -60,11 +69,9 @@ std::vector<int> usable_candidates(const Batch& batch, int job, std::span<const 
   } else {
     std::erase_if(usable, out);
   }
-  // An accelerator whose energy is not known wins no work that could go elsewhere.
-  const auto in_doubt = [&](int candidate) {
-    return accelerator_of(all[candidate]) != 0 && looks_free(batch, candidate, costs[candidate]);
-  };
-  if (!std::ranges::all_of(usable, in_doubt)) std::erase_if(usable, in_doubt);
+  int least_doubt = INT32_MAX;
+  for (const int candidate : usable) least_doubt = std::min(least_doubt, doubt_about(batch, candidate, costs));
+  std::erase_if(usable, [&](int candidate) { return doubt_about(batch, candidate, costs) > least_doubt; });
   const int first = usable.front();
   const bool any_known = std::ranges::any_of(usable, [&](int candidate) { return costs[candidate].known(); });
   std::erase_if(usable, [&](int candidate) {

@@ -37,9 +37,19 @@ bool plan_lacks_a_meter(const Batch& batch, const Outlook& outlook) {
   return false;
 }
 
+double energy_trial(const Batch& batch, const Outlook& outlook, int candidate, bool in_doubt) {
+  constexpr double kSecondTry = 4;
+  constexpr double kShortestSecondTry = 0.25;
+  const Metering* metering = metering_at_stake(batch);
+  const double seconds =
+      metering != nullptr ? metering->trial_needed(batch.routing.candidates[candidate], in_doubt) : 0;
+  const bool was_tried = outlook.costs[candidate].evidence == Evidence::this_run;
+  return seconds > 0 && was_tried ? std::max(kSecondTry * seconds, kShortestSecondTry) : seconds;
+}
+
 double energy_trial(const Batch& batch, int candidate) {
   const Metering* metering = metering_at_stake(batch);
-  return metering != nullptr ? metering->trial_needed(batch.routing.candidates[candidate]) : 0;
+  return metering != nullptr ? metering->trial_needed(batch.routing.candidates[candidate], false) : 0;
 }
 
 bool energy_allows_trial(const Batch& batch, const Outlook& outlook, int candidate) {

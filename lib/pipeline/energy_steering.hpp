@@ -11,7 +11,10 @@ void read_meters(const Batch& batch);
 /// Makes sure of the meters that a plan relies on. True where one will give no figure, so that it has to be made again.
 bool plan_lacks_a_meter(const Batch& batch, const Outlook& outlook);
 
-/// The seconds for which a candidate has yet to be tried before its energy is known.
+/// The seconds for which a candidate has to be tried before its energy is known; 0 where it is. `in_doubt`: what
+/// earlier runs saw will not do.
+double energy_trial(const Batch& batch, const Outlook& outlook, int candidate, bool in_doubt);
+
 double energy_trial(const Batch& batch, int candidate);
 
 /// False where a trial would bring a device into the run whose energy could not be told.

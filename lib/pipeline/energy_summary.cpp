@@ -5,11 +5,11 @@
 namespace triroute {
 namespace {
 
-/// What the devices that were not simply measured have to say.
+/// Why the devices that stand in a target's way were not simply measured.
 std::string notes_of(const Batch& batch, const EnergyAccount& account) {
   std::vector<std::string> notes;
   for (const DeviceEnergy& entry : account.devices) {
-    if (entry.basis == EnergyBasis::measured) continue;
+    if (entry.basis == EnergyBasis::measured || (entry.value && !batch.manifest.targets.measured_energy)) continue;
     const std::string& note = entry.note.empty() ? batch.platform->power[entry.device].problem : entry.note;
     if (!note.empty()) notes.push_back(fmt::format("{}: {}", batch.platform->devices[entry.device].id, note));
   }

@@ -14,3 +14,6 @@ add_executable(nvml_worker ${CMAKE_CURRENT_LIST_DIR}/stubs/worker.cpp)
 target_link_libraries(nvml_worker PRIVATE triroute_energy)
 target_compile_definitions(test_energy PRIVATE NVML_WORKER="$<TARGET_FILE:nvml_worker>" STUB_FOLDER="${stubs}/energy")
 add_dependencies(test_energy nvml_worker stub_nvml stub_cards)
+
+add_executable(nvml_energy ${CMAKE_CURRENT_LIST_DIR}/peers/nvml_energy.cpp)
+target_link_libraries(nvml_energy PRIVATE ${CMAKE_DL_LIBS})

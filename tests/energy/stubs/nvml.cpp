@@ -93,7 +93,7 @@ int nvmlDeviceGetTotalEnergyConsumption(Card* card, unsigned long long* millijou
     if (card->is("hangs")) pause();
     if (card->is("freezes")) time = kFailsAfter;
   }
-  const double period = card->is("frozen") ? 1e9 : card->is("coarse") ? 0.4 : 0.02;
+  const double period = card->is("frozen") ? 1e9 : card->is("coarse") ? 0.5 : 0.02;
   *millijoules = 123'456'789 + static_cast<unsigned long long>(std::floor(time / period) * period * card->watts * 1000);
   return kSuccess;
 }
