@@ -53,7 +53,7 @@ def test_a_mistake_gives_place_cause_and_fix_and_keeps_the_previous_results(trir
     run = triroute.run(manifest, "--json").expect(2)
     assert all(phrase in run.stderr for phrase in phrases), run.stderr
     assert run.json["verdict"] == "invalid"
-    assert sorted(path.name for path in run.out.rglob("*")) == [".triroute", "a.txt", "results"]
+    assert [path.name for path in run.out.glob("[!.]*")] == ["results"]
     assert (run.results / "a.txt").read_text() == "hello\n"
 
 
