@@ -91,7 +91,9 @@ class Triroute:
 
 @pytest.fixture
 def triroute(tmp_path, tmp_path_factory):
-    return Triroute(tmp_path, tmp_path_factory.getbasetemp() / "pocl")
+    # One for the whole session: each of pytest-xdist's workers has a base of its own, below the session's.
+    base = tmp_path_factory.getbasetemp()
+    return Triroute(tmp_path, (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "pocl")
 
 
 @pytest.fixture(scope="session")
