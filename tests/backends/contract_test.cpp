@@ -140,6 +140,7 @@ void check_items(const ChunkResult& result, const ChunkResult& reference, double
     REQUIRE(item.ok() == wanted.ok());
     if (!item.ok()) continue;
     CHECK(std::ranges::equal(item.tensors, wanted.tensors, [&](auto& a, auto& b) { return agree(a, b, tolerance); }));
+    if (wanted.geometry.source_width == 0) continue;  // it is the input's, which the executor fills in
     CHECK(item.geometry.source_width == wanted.geometry.source_width);
     CHECK(item.geometry.offset_x == wanted.geometry.offset_x);
   }

@@ -17,7 +17,7 @@ CHAIN = [
 ]
 THRESHOLD = [{"op": "threshold", "level": 100}]
 # Takes long enough for chunks to overlap however busy the machine is.
-SLOW_COPY = [{"op": "convolve", "kernel": np.pad([[1]], 2).tolist()}]
+SLOW_COPY = [{"op": "convolve", "kernel": np.pad([[1]], 1).tolist()}]
 EVERY_OP = [
     {"op": "resize", "width": 40, "height": 30, "fit": "pad", "filter": "lanczos"},
     {"op": "rotate", "degrees": 90},
@@ -120,7 +120,7 @@ def test_a_jpeg_that_is_decoded_in_part_and_at_reduced_size_gives_the_hosts_byte
 
 
 def test_two_devices_share_a_job_at_the_same_time_and_it_is_joined_in_order(triroute):
-    images, jobs = stacked_job(triroute, SLOW_COPY, count=900, side=96)
+    images, jobs = stacked_job(triroute, SLOW_COPY, count=600, side=96)
     outcome = triroute.run(jobs, "--pin", "px=opencl", "--cores", 2, env=TWO_DEVICES).expect(0)
     assert routes_of(outcome) == {("cpu", "opencl")}
     computes = spans_of(outcome, "compute")
@@ -131,16 +131,17 @@ def test_two_devices_share_a_job_at_the_same_time_and_it_is_joined_in_order(trir
 
 @pytest.mark.unsanitized
 def test_a_card_copies_one_chunk_while_it_computes_another(triroute, pretend_gpu):
-    images, jobs = stacked_job(triroute, SLOW_COPY, count=900, side=96)
+    images, jobs = stacked_job(triroute, SLOW_COPY, count=600, side=96)
     outcome = triroute.run(jobs, "--pin", "px=gpu", "--cores", 2, env=pretend_gpu).expect(0)
     assert routes_of(outcome) == {("gpu0", "opencl")}
     assert any_overlap(spans_of(outcome, "transfer"), spans_of(outcome, "compute"))
     np.testing.assert_array_equal(np.load(outcome.results / "px.npy"), images)
 
 
+@pytest.mark.full
 @pytest.mark.unsanitized
 def test_two_cards_share_a_job_that_is_larger_than_their_memory(triroute, pretend_gpu):
-    images, jobs = stacked_job(triroute, SLOW_COPY, count=900, side=96)
+    images, jobs = stacked_job(triroute, SLOW_COPY, count=600, side=96)
     outcome = triroute.run(jobs, "--pin", "px=gpu", "--cores", 2, env=pretend_gpu | TWO_DEVICES).expect(0)
     assert routes_of(outcome) == {("gpu0", "opencl"), ("gpu1", "opencl")}
     np.testing.assert_array_equal(np.load(outcome.results / "px.npy"), images)

@@ -81,6 +81,8 @@ TEST_CASE("every form of the per-pixel kernel gives the host's bytes", "[pixel][
   CHECK(run_beside_host(work, chunk).divergent == 4);
 }
 
+// Each takes two launches at most. A third would read the buffer that was uploaded, and Oclgrind tracks only as much of
+// that as the upload wrote.
 TEST_CASE("every step of the tiled kernel gives the host's bytes", "[pixel][kernels]") {
   const std::string color = GENERATE("gray", "rgb", "rgba");
   const std::string ops = GENERATE(
@@ -92,7 +94,6 @@ TEST_CASE("every step of the tiled kernel gives the host's bytes", "[pixel][kern
       R"({"op": "rotate", "degrees": 270}, {"op": "convolve", "kernel": [[0.7]]}, {"op": "crop", "width": 1, "height": 1})");
   INFO(color << ": " << ops);
   const PixelWork work = chain(color, ops);
-  // The larger images go first, since Oclgrind tracks only as much of a buffer as was first written.
   CHECK(run_beside_host(work, noise({{67, 2}, {1, 3}, {67, 2}}, work.channels)).divergent == 1);
 }
 
