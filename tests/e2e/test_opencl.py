@@ -131,11 +131,11 @@ def test_two_devices_share_a_job_at_the_same_time_and_it_is_joined_in_order(trir
 
 @pytest.mark.unsanitized
 def test_a_card_copies_one_chunk_while_it_computes_another(triroute, pretend_gpu):
-    images, jobs = stacked_job(triroute, SLOW_COPY, count=600, side=96)
+    images, jobs = stacked_job(triroute, THRESHOLD, count=3000, side=96)
     outcome = triroute.run(jobs, "--pin", "px=gpu", "--cores", 2, env=pretend_gpu).expect(0)
     assert routes_of(outcome) == {("gpu0", "opencl")}
     assert any_overlap(spans_of(outcome, "transfer"), spans_of(outcome, "compute"))
-    np.testing.assert_array_equal(np.load(outcome.results / "px.npy"), images)
+    np.testing.assert_array_equal(np.load(outcome.results / "px.npy"), (images > 100) * np.uint8(255))
 
 
 @pytest.mark.full
