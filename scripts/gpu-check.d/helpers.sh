@@ -38,8 +38,8 @@ busy_seconds() {
       | {total: (.total + $until - ([$span.ts, .until] | max)), until: $until}) | .total / 1e6' "$1/trace.json"
 }
 
-# streaming_seconds FOLDER: from the start of the first chunk's compute to the end of the last one's.
+# streaming_seconds FOLDER: from the first compute, which follows all compiling, until the last result is back.
 streaming_seconds() {
-  jq '[.traceEvents[] | select(.ph == "X" and .cat == "compute")] | ((map(.ts + .dur) | max) - (map(.ts) | min)) / 1e6' \
-    "$1/trace.json"
+  jq '[.traceEvents[] | select(.ph == "X" and (.cat == "compute" or .cat == "transfer"))]
+    | ((map(.ts + .dur) | max) - (map(select(.cat == "compute") | .ts) | min)) / 1e6' "$1/trace.json"
 }
