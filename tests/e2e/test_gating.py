@@ -152,6 +152,26 @@ def test_a_baseline_that_cannot_be_compared_is_refused_or_skipped(triroute, job,
     assert named in check["detail"]
 
 
+def test_a_report_without_samples_is_its_own_sample(triroute):
+    report = triroute.run([WORK], *machine(triroute, setup=7)).expect(0).report
+    del report["samples"]
+    run = triroute.run([WORK], *machine(triroute, 1.5), "--baseline", triroute.write("base.json", report)).expect(1)
+    assert run.check("regression")["value"] == 0.5
+
+
+def test_a_resumed_run_is_compared_on_neither_side(triroute):
+    job = [shell("test {index} = 0 || test -e mended", inputs={"count": 2}, parallel=1)]
+    mended = triroute.write("mended", "")
+    baseline = keep(triroute.run(job).expect(0))
+    mended.unlink()
+    triroute.run(job).expect(4)
+    mended.touch()
+    resumed = triroute.run(job, "--resume", *baseline).expect(1)
+    assert "this run resumed" in resumed.check("regression")["detail"]
+    passed = triroute.run(job, "--resume").expect(0)
+    assert "it resumed" in triroute.run(job, *keep(passed)).expect(3).stderr
+
+
 def test_a_simulated_baseline_does_not_judge_a_real_run(triroute):
     baseline = keep(triroute.run([shell("true")], *machine(triroute)).expect(0))
     assert "it was simulated" in triroute.run([shell("true")], *baseline).expect(3).stderr

@@ -38,7 +38,8 @@ def test_the_github_example_gates(root, tmp_path, runner, base, exit):
     if base:
         project(tmp_path / "base", base)
     variables = {**workflow["env"], "GITHUB_STEP_SUMMARY": str(tmp_path / "page.md")}
-    assert runner(steps["Time the base"]["run"], tmp_path, **variables) == 0 or steps["Time the base"]["continue-on-error"]
+    assert runner(steps["Time the base"]["run"], tmp_path, **variables) == (0 if base else 2)
+    assert steps["Time the base"]["continue-on-error"]
     assert runner(steps["Judge the change"]["run"], tmp_path, **variables) == exit
     assert (tmp_path / "page.md").read_text().strip() == (tmp_path / "reports/head/summary.md").read_text().strip()
     assert all(list(tmp_path.glob(path)) for path in steps["Publish the reports"]["with"]["path"].split())

@@ -6,6 +6,7 @@ import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
+
 from networks import Network
 
 RECORD = ("--record", "kept/run.fixture.json")
@@ -81,7 +82,8 @@ def test_an_error_replays_with_the_jobs_that_had_started(triroute):
 
 def test_a_cause_that_cannot_be_replayed_has_a_stand_in(triroute):
     source = triroute.write("in/a.txt", "a")
-    run = triroute.run([{"id": "a", "kind": "command", "inputs": "in", "argv": ["sh", "-c", f"echo >>{source}"]}], *RECORD)
+    job = {"id": "a", "kind": "command", "inputs": "in", "argv": ["sh", "-c", f"echo >>{source}"]}
+    run = triroute.run([job], *RECORD)
     assert "stands in for the failed sources_unchanged check" in run.stderr
     assert replayed(triroute)["exit"] == run.exit != 0
 
@@ -114,14 +116,13 @@ def test_a_recording_holds_no_secret_and_no_path(triroute):
 
 
 def test_the_recorded_machine_plans_the_real_manifest(triroute, jobs):
-    triroute.run(jobs, *RECORD).expect(0)
+    real = triroute.run(jobs, *RECORD, env={"TRIROUTE_SYSFS": "no-meters"}).expect(0).report
 
     def plan(*flags):
         return triroute.plan(jobs, "--machine=kept/run.machine.json", "--json", *flags)
 
-    assert routes(plan("--deadline=1h").expect(0).json) == routes(json.loads((triroute.out / "report.json").read_text()))
-    if json.loads((triroute.out / "report.json").read_text())["energy"]["value"] is None:
-        assert plan("--energy=1kWh").expect(3).json["verdict"] == "unknown"
+    assert routes(plan("--deadline=1h").expect(0).json) == routes(real)
+    assert plan("--energy=1kWh").expect(3).json["verdict"] == "unknown"
     network = Network()
     network.save(triroute.folder / "in/.model.onnx", network.Tanh(network.input("x", ["n", 3, 8, 8])))
     swapped = plan("--deadline=1h").expect(3).json
