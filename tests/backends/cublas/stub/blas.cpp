@@ -101,7 +101,9 @@ void multiply(const Operand& a, const Operand& b, const Operand& c, long long ma
 bool is_lost(CUcontext card) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
-  return card->products_left == 0 || (--card->products_left, false);
+  if (card->products_left == 0) return true;
+  --card->products_left;
+  return false;
 }
 
 }  // namespace

@@ -30,7 +30,9 @@ bool is_pinned(const void* data) {
   const std::lock_guard lock(mutex);
   const auto* start = static_cast<const std::byte*>(data);
   auto block = pinned.upper_bound(start);
-  return block != pinned.begin() && (--block, start < block->first + block->second.size());
+  if (block == pinned.begin()) return false;
+  --block;
+  return start < block->first + block->second.size();
 }
 
 CUresult queue_copy(CUstream stream, const char* name, const void* host, void* to, const void* from, std::size_t size) {
