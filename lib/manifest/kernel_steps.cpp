@@ -4,6 +4,7 @@
 #include <bit>
 #include <charconv>
 #include <ranges>
+#include <utility>
 
 #include "core/range.hpp"
 #include "core/text.hpp"

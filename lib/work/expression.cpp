@@ -139,14 +139,13 @@ class Expression::Parser {
 
   int number() {
     const bool is_hex = take("0x");
-    const char* const end = rest_.data() + rest_.size();
     std::uint64_t integer = 0;
     double fraction = 0;
-    const auto as_integer = std::from_chars(rest_.data(), end, integer, is_hex ? 16 : 10);
-    const auto as_real = is_hex ? as_integer : std::from_chars(rest_.data(), end, fraction);
+    const auto as_integer = std::from_chars(rest_.begin(), rest_.end(), integer, is_hex ? 16 : 10);
+    const auto as_real = is_hex ? as_integer : std::from_chars(rest_.begin(), rest_.end(), fraction);
     if (as_real.ec != std::errc()) expected("a number within the range of f64");
     const bool is_real = as_integer.ec != std::errc() || as_real.ptr != as_integer.ptr;
-    rest_.remove_prefix(as_real.ptr - rest_.data());
+    rest_.remove_prefix(as_real.ptr - rest_.begin());
     if (is_real && rest_.starts_with('f')) rest_.remove_prefix(1);
     return add({.constant = is_real ? static_cast<Number>(fraction) : integer, .is_real = is_real});
   }

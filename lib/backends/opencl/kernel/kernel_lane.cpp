@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "backends/opencl/kernel/step_queue.hpp"
 #include "core/clock.hpp"

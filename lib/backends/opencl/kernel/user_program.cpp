@@ -38,7 +38,11 @@ std::string plain_name(const Parameter& parameter) {
   std::string name;
   for (std::string word; words >> word;) {
     if (std::ranges::count(kQualifiers, word) > 0) continue;
-    name = name == "unsigned" ? "u" + word : name.empty() ? word : fmt::format("{} {}", name, word);
+    if (name == "unsigned")
+      name = "u";
+    else if (!name.empty())
+      name += ' ';
+    name += word;
   }
   return name;
 }
@@ -64,7 +68,7 @@ SignedProgram compile(const Unit& unit, const std::string& text, const std::stri
   try {
     return unit.build_with_signatures(text, options);
   } catch (const BuildFailure& failure) {
-    const std::string_view log = trim(failure.log.c_str());
+    const std::string_view log = trim(std::string_view(failure.log).substr(0, failure.log.find('\0')));
     throw Error("its source does not compile{}:\n{}", options.empty() ? "" : " with the options " + options,
                 log.empty() ? trim(failure.what()) : log);
   }
