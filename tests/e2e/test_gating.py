@@ -1,4 +1,4 @@
-"""Repeats, baselines and the jobs' own targets. Figures come from simulated machines, so nothing here is timed."""
+"""Repeats, baselines and the jobs' own targets. Figures come from simulated machines, where they can."""
 
 import json
 import signal
@@ -7,6 +7,8 @@ import subprocess
 import time
 
 import pytest
+
+from metered_machine import MeteredMachine, nap
 
 WORK = {"id": "work", "kind": "abstract", "count": 100}
 
@@ -117,6 +119,23 @@ def test_a_change_within_the_noise_passes_and_says_so(triroute):
     assert "within the noise" in noisy.stdout
     assert noisy.report["baseline"]["figures"][0]["outcome"] == "within_noise"
     triroute.run(*paced(triroute, 13, 12, 14, 13, 15), "--repeat=5", *baseline).expect(1)
+
+
+@pytest.mark.full
+def test_real_energy_is_compared_only_between_the_same_meters(triroute):
+    def compared(exit, *flags):
+        run = triroute.run([nap(0.3)], "--repeat=2", "--max-regression=300%", *baseline, *flags).expect(exit)
+        return {figure["name"]: figure["outcome"] for figure in run.report["baseline"]["figures"]}
+
+    with MeteredMachine(triroute).running() as metered:
+        watts = 10
+        metered.rapl(lambda: watts)
+        baseline = keep(triroute.run([nap(0.3)], "--repeat=2").expect(0))
+        watts = 200
+        assert compared(1, "--record=a.fixture.json")["energy"] == "regressed"
+        metered.zone("intel-rapl:0:1", "dram", 20)
+        assert list(compared(0)) == ["time"]
+    triroute("replay", "a.fixture.json").expect(0)
 
 
 def test_losing_a_device_is_a_regression_even_at_the_same_speed(triroute):
