@@ -180,7 +180,7 @@ def test_a_lost_card_is_an_error_unless_a_fallback_is_named(triroute, cards):
     run = multiply(triroute, a, b, None, *PIN, rows="a", env=lost, fallback="cpu")
     assert error(run.product, exact(a, b)) < 1e-6
     assert {device for device, _, _ in routes(run)} == {"gpu0", "cpu"}
-    assert [move["cause"] for move in run.report["moves"]][:1] == ["dropped"]
+    assert all(route["fallbacks"] == route["items"] for route in run.report["routes"] if route["device"] == "cpu")
     failed = multiply(triroute, -a, b, None, *PIN, rows="a", env=lost, exit=4)
     assert "cuEventSynchronize failed with CUDA_ERROR_LAUNCH_FAILED" in failed.text
     np.testing.assert_array_equal(np.load(failed.results / "o.npy"), run.product)
