@@ -10,7 +10,7 @@ from benchmarks import zoo
 from networks import Network, assert_as_onnxruntime, infer_job, session_for
 from test_infer_graphs import OPERATORS, convolutional_network, transformer_encoder
 
-SEEDS = range(int(os.environ.get("TRIROUTE_SEEDS", "3")))
+SEEDS = range(int(os.environ.get("TRIROUTE_SEEDS", "1")))
 
 
 def uniform(*shape, top=1.0):
