@@ -136,7 +136,8 @@ class PassLane final : public StagedLane {
 
   /// What the chain crops away never crosses the link.
   void pack(const Item& item, std::byte* target) const {
-    const auto& [columns, rows] = plan_.input;
+    const Interval columns = plan_.input.x;
+    const Interval rows = plan_.input.y;
     const std::size_t source_row = planned_for_.size.row_bytes();
     const std::size_t row = static_cast<std::size_t>(columns.size()) * work_.channels;
     const std::byte* source =
