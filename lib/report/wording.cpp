@@ -62,7 +62,7 @@ std::string headline(const RunReport& report) {
   std::string text = cause_of(report) + ". ";
   text.front() = static_cast<char>(std::toupper(text.front()));
   if (report.verdict == Verdict::refused) return text + "No command ran, and nothing was published.";
-  if (!report.published) return text + "Nothing was published, and any earlier results are untouched.";
+  if (!report.published) return text + "This run published nothing, so any previous results stay.";
   const std::int64_t left_out = report.total_items - report.tally.completed;
   return fmt::format("{}The results were published{}{}.", text, report.verdict == Verdict::pass ? "" : " all the same",
                      left_out > 0 ? fmt::format(", without {} that failed", counted(left_out, "item")) : "");
