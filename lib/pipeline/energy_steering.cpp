@@ -47,11 +47,6 @@ double energy_trial(const Batch& batch, const Outlook& outlook, int candidate, b
   return seconds > 0 && was_tried ? std::max(kSecondTry * seconds, kShortestSecondTry) : seconds;
 }
 
-double energy_trial(const Batch& batch, int candidate) {
-  const Metering* metering = metering_at_stake(batch);
-  return metering != nullptr ? metering->trial_needed(batch.routing.candidates[candidate], false) : 0;
-}
-
 bool energy_allows_trial(const Batch& batch, const Outlook& outlook, int candidate) {
   Metering* metering = metering_at_stake(batch);
   // The device may well halve the run.

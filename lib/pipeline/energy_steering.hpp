@@ -15,8 +15,6 @@ bool plan_lacks_a_meter(const Batch& batch, const Outlook& outlook);
 /// earlier runs saw will not do.
 double energy_trial(const Batch& batch, const Outlook& outlook, int candidate, bool in_doubt);
 
-double energy_trial(const Batch& batch, int candidate);
-
 /// False where a trial would bring a device into the run whose energy could not be told.
 bool energy_allows_trial(const Batch& batch, const Outlook& outlook, int candidate);
 
