@@ -72,11 +72,16 @@ double MeterLog::counter_step(const Track& track, std::uint64_t count, double se
 }
 
 void MeterLog::advance(Track& track, double time, double joules) {
-  const Stall stall{time - track.moved_at, joules};
+  constexpr double kFading = 0.8;
+  Stall stall{time - track.moved_at, joules};
+  if (track.moves > 0) stall.watts_before = track.recent.joules / track.recent.time;
   const bool stood_still = read_at_ - track.moved_at > kMissedUpdates * facts_.period + kShortestStall;
   const double watts = (track.joules + joules) / (time - points_.front().time);
-  const auto shortfall = [&](const Stall& each) { return each.seconds * watts - each.joules; };
+  const auto shortfall = [&](const Stall& each) {
+    return each.seconds * each.watts_before.value_or(watts) - each.joules;
+  };
   if (stood_still && (track.worst.seconds == 0 || shortfall(stall) > shortfall(track.worst))) track.worst = stall;
+  track.recent = {kFading * track.recent.time + stall.seconds, kFading * track.recent.joules + joules};
   track.joules += joules;
   track.moved_at = time;
   ++track.moves;
@@ -93,7 +98,8 @@ bool MeterLog::lost_in_stall(const Track& track) const {
   const Stall& stall = track.worst;
   if (rests_ || stall.seconds == 0 || track.moves < 2) return false;
   const double other_seconds = track.moved_at - points_.front().time - stall.seconds;
-  const double expected = (track.joules - stall.joules) / other_seconds * stall.seconds;
+  const double usual_watts = (track.joules - stall.joules) / other_seconds;
+  const double expected = std::min(usual_watts, stall.watts_before.value_or(usual_watts)) * stall.seconds;
   return stall.seconds > kMissedUpdates * other_seconds / static_cast<double>(track.moves - 1) &&
          stall.joules < expected / 2 && expected - stall.joules > kNoticeableShare * joules();
 }

@@ -53,6 +53,7 @@ class MeterLog {
   struct Stall {
     double seconds = 0;
     double joules = 0;
+    std::optional<double> watts_before;
   };
 
   struct Track {
@@ -65,7 +66,8 @@ class MeterLog {
     std::int64_t moves = 0;
     std::int64_t still_readings = 0;
     double moved_at = 0;
-    Stall worst;  ///< the one that its step makes up for least
+    EnergyPoint recent;  ///< the length and energy of the last few steps, the older weighing less
+    Stall worst;         ///< the one that its step makes up for least
 
     bool counts() const { return !optional || moves > 0; }
   };

@@ -117,10 +117,12 @@ std::string Metering::check_meter(int device) {
   // A quick meter is given the few updates that even the shortest run needs, and any meter a step at rest.
   constexpr double kQuick = 0.005;
   const bool quick = before.stated_period() < kQuick;
-  const std::int64_t wanted = !draw(stations_[device].key) ? before.updates() + (quick ? 2 * kUpdatesToResolve : 2)
-                              : quick                      ? kUpdatesToResolve + 1
-                                                           : 1;
-  sampler.await([&](const State& state) { return state.log.updates() >= wanted; }, kLongestRest);
+  const bool idle_known = draw(stations_[device].key).has_value();
+  const std::int64_t updates =
+      idle_known ? (quick ? kUpdatesToResolve + 1 : 1) : before.updates() + (quick ? 2 * kUpdatesToResolve : 2);
+  const double until = idle_known ? 0 : now() + before.stated_period() / 2;
+  sampler.await([&](const State& state) { return state.log.updates() >= updates && state.log.last_update() >= until; },
+                kLongestRest);
   return {};
 }
 

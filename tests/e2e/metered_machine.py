@@ -1,6 +1,7 @@
 """A made-up machine for the energy tests: sysfs counters that really advance, and PoCL devices passed off as cards."""
 
 import os
+import tempfile
 import threading
 import time
 from contextlib import contextmanager
@@ -24,7 +25,9 @@ def steady(watts, outcome, within=0.1):
 class MeteredMachine:
     def __init__(self, triroute):
         self.triroute = triroute
-        self.root = triroute.folder / "sys"
+        # A busy disk would hold the counters up for long enough to look frozen.
+        self.memory = tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None)
+        self.root = Path(self.memory.name)
         self.counters = {}
         self.stopping = threading.Event()
         self.ticker = threading.Thread(target=self.tick)
@@ -34,16 +37,20 @@ class MeteredMachine:
     @contextmanager
     def running(self):
         self.ticker.start()
-        yield self
-        self.stopping.set()
-        self.ticker.join()
+        try:
+            yield self
+        finally:
+            self.stopping.set()
+            self.ticker.join()
+            self.memory.cleanup()
 
     def put(self, name, value):
         """Whole or not at all, as the kernel does."""
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.with_name("next").write_text(f"{value}\n")
-        path.with_name("next").replace(path)
+        draft = path.with_name(f"draft-{threading.get_ident()}")
+        draft.write_text(f"{value}\n")
+        draft.replace(path)
 
     def zone(self, name, label, watts, wraps_at=262_144, period=0):
         """`watts` is a number, or a function that is asked at each tick. Where it gives None, the counter vanishes."""

@@ -86,6 +86,10 @@ TEST_CASE("a counter that is late, and then catches up, loses nothing") {
   const MeteredRun run = run_of(watch(counter(), {[](double t) { return steady(t > 1 && t < 2 ? 1 : t); }}, 0, 3), 3);
   REQUIRE(run.fault.empty());
   CHECK(run.joules() == Approx(150));
+
+  const auto lull = [](double t) { return steady(t) - 45 * std::clamp(t - 1, 0.0, 1.0); };
+  const auto late_in_a_lull = [&](double t) { return lull(t > 1.3 && t < 1.8 ? 1.3 : t); };
+  CHECK(run_of(watch(counter(), {late_in_a_lull}, 0, 3), 3).fault.empty());
 }
 
 TEST_CASE("a gap in the readings spoils a gauge, and a counter that may have wrapped in it") {
