@@ -18,6 +18,9 @@ set(CMAKE_CXX_FLAGS_FUZZ "-O1 -g1 -fsanitize=address,undefined,fuzzer-no-link -f
 
 option(TRIROUTE_TESTS "Build the tests" OFF)
 option(TRIROUTE_WERROR "Treat compiler warnings as errors" OFF)
+# Most of a file's compile time goes on library headers, which a unit of several files parses once.
+option(CMAKE_UNITY_BUILD "Compile several files as one unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TRIROUTE_WERROR}>:-Werror>)
 # GCC 12 sees overlapping copies and bad frees inside std::string and std::vector that cannot happen.

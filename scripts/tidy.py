@@ -1,11 +1,11 @@
 """Runs clang-tidy on every C++ file of a configured build: `tidy.py BUILD-FOLDER [PATH-PREFIX...]`.
 
-Nearly all of clang-tidy's time goes on library headers, so the files of one target are checked as one unit. Files
-that cannot share a unit, because their private names collide, are halved until they can.
+Nearly all of clang-tidy's time goes on library headers, so the files of one target are checked as one unit.
 """
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -25,12 +25,19 @@ OPENMP_HEADER = ("-idirafter", GCC_HEADERS, "-D__malloc__(...)=__malloc__")
 Flags = tuple[str, ...]
 
 
+def sources_of(compiled: Path) -> list[Path]:
+    """The file itself, or those that one of CMake's units includes."""
+    if compiled.parent.name != "Unity":
+        return [compiled]
+    return list(map(Path, re.findall(r'#include "(.+)"', compiled.read_text())))
+
+
 def units_of(build: Path, prefixes: list[Path]) -> dict[Flags, list[Path]]:
     units: dict[Flags, list[Path]] = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        source = Path(entry["file"])
-        if build not in source.parents and any(source.is_relative_to(prefix) for prefix in prefixes):
-            units[meaningful(shlex.split(entry["command"]))].append(source)
+        for source in sources_of(Path(entry["file"])):
+            if build not in source.parents and any(source.is_relative_to(prefix) for prefix in prefixes):
+                units[meaningful(shlex.split(entry["command"]))].append(source)
     return units
 
 
@@ -52,9 +59,6 @@ def findings_in(sources: list[Path], flags: Flags) -> str:
         unit.flush()
         command = [*CLANG_TIDY, unit.name, "--", *flags, *OPENMP_HEADER]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if len(sources) > 1 and "[clang-diagnostic-error]" in done.stdout:
-        half = len(sources) // 2
-        return findings_in(sources[:half], flags) + findings_in(sources[half:], flags)
     return done.stdout + done.stderr if done.returncode != 0 else ""
 
 

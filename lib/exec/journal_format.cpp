@@ -1,6 +1,5 @@
 #include "exec/journal_format.hpp"
 
-#define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 
 #include <algorithm>

@@ -120,7 +120,7 @@ void read_checking(const Node& node, Job& job) {
 }
 
 /// Reads "200 /s", "200 items/s" or "30 per min".
-Placed<Quantity> read_rate(const Node& node) {
+Placed<Quantity> read_throughput(const Node& node) {
   const std::string text = lowercase(node.text());
   const std::size_t per = std::min(text.find('/'), text.find("per "));
   if (per == std::string::npos) node.fail(R"(expected items in a unit of time, such as "200 /s", found "{}")", text);
@@ -139,7 +139,7 @@ JobTargets read_job_targets(const Node& node) {
     return target && lowercase(trim(target->text())) != "none" ? target : std::nullopt;
   };
   JobTargets targets;
-  if (const auto rate = given("throughput")) targets.throughput = read_rate(*rate);
+  if (const auto rate = given("throughput")) targets.throughput = read_throughput(*rate);
   if (const auto latency = given("latency_p95"))
     targets.latency_p95 = positive_quantity(latency->text(), latency->place(), Dimension::time);
   if (const auto energy = given("energy_per_item"))

@@ -50,7 +50,7 @@ void read_options(const Node& node, KernelRecipe& recipe) {
 }
 
 /// In the order of the job's operands. `inputs` is one called "input", unless it only counts.
-std::vector<kernel::Operand> read_operands(const Node& job) {
+std::vector<kernel::Operand> read_kernel_operands(const Node& job) {
   std::vector<kernel::Operand> operands;
   if (const auto named = job.find("operands")) {
     for (const auto& member : named->members()) operands.push_back({member.first});
@@ -75,7 +75,7 @@ void read_opened(const Json& opened, KernelRecipe& recipe) {
 }  // namespace
 
 void read_kernel_work(const Node& job, Work& work) {
-  KernelRecipe recipe{.operands = read_operands(job)};
+  KernelRecipe recipe{.operands = read_kernel_operands(job)};
   for (const Node& source : job["source"].one_or_many()) recipe.sources.push_back(source.path());
   if (recipe.sources.empty()) job["source"].fail("the list is empty; name a file of OpenCL C");
   if (const auto options = job.find("options")) read_options(*options, recipe);

@@ -23,7 +23,7 @@
 namespace triroute {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 /// JSON Schema's patterns have no flag to ignore case.
 std::string in_any_case(std::string_view word) {
@@ -34,11 +34,11 @@ std::string in_any_case(std::string_view word) {
 }
 
 /// Editors offer the words of the first choice.
-Json keyword_choices(const Json& words) {
+OrderedJson keyword_choices(const OrderedJson& words) {
   std::vector<std::string> patterns;
-  for (const Json& word : words)
+  for (const OrderedJson& word : words)
     patterns.push_back(in_any_case(word.is_string() ? word.get<std::string>() : word.dump()));
-  Json choices;
+  OrderedJson choices;
   choices[0]["enum"] = words;
   choices[1]["type"] = "string";
   choices[1]["pattern"] = fmt::format("^({})$|\\{{", join(patterns, "|"));
@@ -46,18 +46,18 @@ Json keyword_choices(const Json& words) {
 }
 
 /// With `partial`, no field is required.
-Json spelled_out(const Json& source, bool partial = false) {
+OrderedJson spelled_out(const OrderedJson& source, bool partial = false) {
   if (!source.is_structured()) return source;
-  Json schema = source.is_array() ? Json::array() : Json::object();
+  OrderedJson schema = source.is_array() ? OrderedJson::array() : OrderedJson::object();
   for (const auto& [name, given] : source.items()) {
-    Json value = spelled_out(given, partial);
+    OrderedJson value = spelled_out(given, partial);
     if (source.is_array()) {
       schema.push_back(std::move(value));
     } else if (name == "keys" || name == "fields") {
       if (!source.contains("type")) schema["type"] = "object";
-      const Json optional = source.value("optional", Json::array());
+      const OrderedJson optional = source.value("optional", OrderedJson::array());
       for (const auto& field : value.items()) {
-        if (name == "fields" && !partial && std::ranges::count(optional, Json(field.key())) == 0)
+        if (name == "fields" && !partial && std::ranges::count(optional, OrderedJson(field.key())) == 0)
           schema["required"].push_back(field.key());
       }
       schema["additionalProperties"] = false;
@@ -66,7 +66,7 @@ Json spelled_out(const Json& source, bool partial = false) {
       schema["anyOf"] = keyword_choices(value);
     } else if (name == "cases") {
       for (const auto& [word, then] : value.front().items()) {
-        Json branch;
+        OrderedJson branch;
         branch["if"]["required"].push_back(value.begin().key());
         branch["if"]["properties"][value.begin().key()]["pattern"] = fmt::format("^{}$", in_any_case(word));
         branch["then"] = then;
@@ -79,14 +79,14 @@ Json spelled_out(const Json& source, bool partial = false) {
   return schema;
 }
 
-Json with_definitions(std::string_view text, std::initializer_list<std::string_view> definitions) {
-  Json schema = Json::parse(text);
-  for (const std::string_view more : definitions) schema["$defs"].update(Json::parse(more));
+OrderedJson with_definitions(std::string_view text, std::initializer_list<std::string_view> definitions) {
+  OrderedJson schema = OrderedJson::parse(text);
+  for (const std::string_view more : definitions) schema["$defs"].update(OrderedJson::parse(more));
   return schema;
 }
 
-Json manifest_json() {
-  Json schema =
+OrderedJson manifest_json() {
+  OrderedJson schema =
       with_definitions(embedded::manifest_schema_text,
                        {embedded::values_schema_text, embedded::pixel_ops_schema_text, embedded::steps_schema_text});
   // Which keys go with which kind comes from the reader, so that the two cannot disagree.
@@ -98,16 +98,16 @@ Json manifest_json() {
 }
 
 /// What a fixture expects is any part of a report.
-Json fixture_json() {
-  Json report = spelled_out(Json::parse(embedded::report_schema_text), /*partial=*/true);
-  Json schema = spelled_out(Json::parse(embedded::fixture_schema_text));
+OrderedJson fixture_json() {
+  OrderedJson report = spelled_out(OrderedJson::parse(embedded::report_schema_text), /*partial=*/true);
+  OrderedJson schema = spelled_out(OrderedJson::parse(embedded::fixture_schema_text));
   schema["$defs"] = std::move(report["$defs"]);
   for (const char* key : {"$defs", "$schema", "title", "description"}) report.erase(key);
   schema["$defs"]["report"] = std::move(report);
   return schema;
 }
 
-Json schema_json(SchemaKind kind) {
+OrderedJson schema_json(SchemaKind kind) {
   switch (kind) {
     case SchemaKind::manifest:
       return manifest_json();
@@ -118,7 +118,7 @@ Json schema_json(SchemaKind kind) {
     case SchemaKind::report:
       break;
   }
-  return spelled_out(Json::parse(embedded::report_schema_text));
+  return spelled_out(OrderedJson::parse(embedded::report_schema_text));
 }
 
 }  // namespace

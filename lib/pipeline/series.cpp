@@ -9,13 +9,13 @@
 namespace triroute {
 namespace {
 
-using Json = nlohmann::json;
+using PlainJson = nlohmann::json;
 
 constexpr const char* kRunsFile = "/runs";
 constexpr const char* kBaselineFile = "/baseline";
 
-Json pack(std::optional<double> value) { return value ? Json(*value) : Json(); }
-std::optional<double> unpack(const Json& value) {
+PlainJson pack(std::optional<double> value) { return value ? PlainJson(*value) : PlainJson(); }
+std::optional<double> unpack(const PlainJson& value) {
   return value.is_null() ? std::nullopt : std::optional(value.get<double>());
 }
 
@@ -28,23 +28,23 @@ Series::Series(const GateOptions& options) {
 
 // As CBOR, which unlike JSON holds any bytes and any number.
 void hand_on(const std::string& series, const std::vector<RunSample>& runs) {
-  Json rows = Json::array();
+  PlainJson rows = PlainJson::array();
   for (const RunSample& run : runs) {
-    Json jobs = Json::array();
+    PlainJson jobs = PlainJson::array();
     for (const JobFigure& figure : run.jobs)
       jobs.push_back({figure.job, figure.name, pack(figure.value), figure.obstacle});
     rows.push_back({run.time, run.setup, pack(run.energy), run.energy_uncertainty, run.energy_obstacle, jobs});
   }
   std::string bytes;
-  Json::to_cbor(rows, bytes);
+  PlainJson::to_cbor(rows, bytes);
   replace_file(series + kRunsFile, bytes);
 }
 
 std::vector<RunSample> runs_so_far(const std::string& series) {
   std::vector<RunSample> runs;
-  for (const Json& row : Json::from_cbor(read_text(series + kRunsFile))) {
+  for (const PlainJson& row : PlainJson::from_cbor(read_text(series + kRunsFile))) {
     RunSample& run = runs.emplace_back(RunSample{row[0], row[1], unpack(row[2]), row[3], row[4]});
-    for (const Json& figure : row[5]) run.jobs.push_back({figure[0], figure[1], unpack(figure[2]), figure[3]});
+    for (const PlainJson& figure : row[5]) run.jobs.push_back({figure[0], figure[1], unpack(figure[2]), figure[3]});
   }
   return runs;
 }

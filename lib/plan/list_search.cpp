@@ -12,7 +12,7 @@ constexpr std::int64_t kStepsForARoute = 16;
 /// A job spread over every lane finishes evenly even if its cost was misjudged, so holding one back has to gain this.
 constexpr double kWorthNarrowing = 0.005;
 
-struct Candidate {
+struct ScoredRecipe {
   Recipe recipe;
   Score score;
 };
@@ -36,7 +36,7 @@ class ListSearch {
     descend();
     polish();
     const std::int64_t patience = jobs_ * (30 + steps_.allowed() / 1'000'000);
-    Candidate best = current_;
+    ScoredRecipe best = current_;
     for (std::int64_t idle = 0; idle < patience && steps_.remain() && !search_.is_good_enough(best.score); ++idle) {
       kick();
       descend();
@@ -60,7 +60,7 @@ class ListSearch {
     }
   }
 
-  void evaluate(Candidate& candidate) {
+  void evaluate(ScoredRecipe& candidate) {
     lay_out(candidate.recipe);
     candidate.recipe.note_shares(timeline_.routes());
     candidate.score = search_.goal.score(timeline_.point(), timeline_.options_used());
@@ -219,8 +219,8 @@ class ListSearch {
   Dice dice_;
   Timeline timeline_;
   Spreader spreader_;
-  Candidate current_;
-  Candidate trial_;
+  ScoredRecipe current_;
+  ScoredRecipe trial_;
   std::vector<int> jobs_in_turn_;  ///< those that matter most come first, in case the steps run out
 };
 

@@ -8,12 +8,12 @@
 namespace triroute {
 namespace {
 
-constexpr std::size_t kMostMessages = 10;
+constexpr std::size_t kMostMessagesInSummary = 10;
 constexpr std::size_t kLongestMessage = 2000;
 
-std::string paragraph(const std::string& text) { return text.empty() ? "" : '\n' + text; }
+std::string text_block(const std::string& text) { return text.empty() ? "" : '\n' + text; }
 
-Table checks_table(std::span<const Check> checks) {
+Table check_rows(std::span<const Check> checks) {
   Table table("lll");
   table.heading({"status", "check", "detail"});
   const std::vector<const Check*> listed = foremost_checks(checks, kMostRows);
@@ -26,11 +26,11 @@ Table checks_table(std::span<const Check> checks) {
 
 std::string messages(const RunReport& report) {
   std::string text;
-  const auto errors = first_few(report.errors, kMostMessages);
+  const auto errors = first_few(report.errors, kMostMessagesInSummary);
   for (const Message& error : errors) text += shortened(error_text(error), kLongestMessage) + '\n';
   if (const std::int64_t more = report.errors_left_out + std::ssize(report.errors) - std::ssize(errors); more > 0)
     text += fmt::format("and {} more\n", with_commas(more));
-  for (const std::string& warning : first_few(report.warnings, kMostMessages))
+  for (const std::string& warning : first_few(report.warnings, kMostMessagesInSummary))
     text += fmt::format("warning: {}\n", shortened(warning, kLongestMessage));
   return text.empty() ? "" : markdown_block(text);
 }
@@ -40,7 +40,7 @@ std::string details(const RunReport& report) {
   std::string tables;
   for (const Table& table :
        {routes_table(report), moves_table(report), left_out_table(report), energy_table(report), samples_table(report)})
-    tables += paragraph(table.markdown());
+    tables += text_block(table.markdown());
   return tables.empty() ? "" : fmt::format("<details><summary>Routes and figures</summary>\n{}\n</details>\n", tables);
 }
 
@@ -55,8 +55,8 @@ std::string verdict_markdown(const RunReport& report) {
 }
 
 std::string summary_markdown(const RunReport& report) {
-  return verdict_markdown(report) + paragraph(messages(report)) + paragraph(checks_table(report.checks).markdown()) +
-         paragraph(baseline_table(report).markdown()) + paragraph(details(report));
+  return verdict_markdown(report) + text_block(messages(report)) + text_block(check_rows(report.checks).markdown()) +
+         text_block(baseline_table(report).markdown()) + text_block(details(report));
 }
 
 }  // namespace triroute

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 
 #include "core/vector_clones.hpp"
 
@@ -67,9 +68,13 @@ TRIROUTE_VECTOR_CLONES void interleave(const Row* rows, std::int64_t count, std:
 
 template <typename To, typename From>
 To convert(From value) {
-  // Narrow integers wrap round, as they do in NumPy; straight from floating point that would be undefined.
-  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && sizeof(To) < 4) {
-    return std::is_same_v<To, bool> ? value != 0 : static_cast<To>(static_cast<std::int32_t>(value));
+  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
+    // C++ leaves a value out of range undefined. This gives what NumPy does on x86, where narrow integers wrap round.
+    using Wide = std::conditional_t<sizeof(To) < 4 || std::is_same_v<To, std::int32_t>, std::int32_t, std::int64_t>;
+    constexpr Wide kLeast = std::numeric_limits<Wide>::min();
+    constexpr From kEnd = -static_cast<From>(kLeast);
+    if (std::is_same_v<To, std::uint64_t> && value >= kEnd && value < 2 * kEnd) return static_cast<To>(value);
+    return static_cast<To>(value >= -kEnd && value < kEnd ? static_cast<Wide>(value) : kLeast);
   } else {
     return static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): i8 is a number
   }

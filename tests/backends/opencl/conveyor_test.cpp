@@ -5,11 +5,10 @@
 
 #include "backends/opencl/query.hpp"
 #include "support/catch.hpp"
+#include "support/opencl_unit.hpp"
 
 namespace triroute::opencl {
 namespace {
-
-Unit first_unit() { return Unit(survey_drivers().handles.at(0)); }
 
 TEST_CASE("spans follow the device's timestamps, on the host's clock") {
   Timeline timeline(100);

@@ -3,11 +3,10 @@
 #include "backends/opencl/query.hpp"
 #include "backends/opencl/roofline.hpp"
 #include "support/catch.hpp"
+#include "support/opencl_unit.hpp"
 
 namespace triroute::opencl {
 namespace {
-
-Unit first_unit() { return Unit(survey_drivers().handles.at(0)); }
 
 TEST_CASE("the roofline has a peak for each precision", "[kernels]") {
   const std::vector<Precision> precisions = survey_drivers().units.at(0).precisions;

@@ -9,7 +9,7 @@ namespace {
 
 using nn::Layout;
 
-constexpr std::string_view kFile = "model_lines.cl";
+constexpr std::string_view kLinesFile = "model_lines.cl";
 constexpr std::int64_t kWarp = 32;
 
 /// The distance between neighbours along the innermost axis that has any.
@@ -40,7 +40,7 @@ class Lines {
 
   /// With the arguments of LINE_PARAMETERS.
   KernelCall call(std::string_view kernel, const Placed& result) const {
-    KernelCall call({kernel, kFile}, number_type_for(data_.dtype), result, builder_.epilogue_of(node_));
+    KernelCall call({kernel, kLinesFile}, number_type_for(data_.dtype), result, builder_.epilogue_of(node_));
     call.buffer("data", data_).walk(starts_).walk(along_).integer(count()).integer(length());
     return call;
   }

@@ -10,7 +10,7 @@ namespace {
 
 using nn::Layout;
 
-constexpr std::string_view kFile = "model_products.cl";
+constexpr std::string_view kProductsFile = "model_products.cl";
 /// With fewer results than this in each group, a tile would be nearly empty.
 constexpr std::int64_t kRowsWorthTiling = 8;
 
@@ -68,7 +68,7 @@ Placed matrix_at(const Placed& placed, const Shape& stack, std::int64_t index) {
 
 /// A factor of the tiled kernel: where each matrix starts, where each of its rows or columns does, and the step along
 /// those.
-struct Factor {
+struct DeviceFactor {
   Placed placed;
   Layout matrices;
   Layout lines;
@@ -82,7 +82,7 @@ struct Factor {
 
 /// `add_data` gives the second factor.
 void add_tiled(Builder& builder, const nn::Node& node, const Placed& result, const Extents& extents, DType sums,
-               const Factor& left, const std::function<void(KernelCall&)>& add_data) {
+               const DeviceFactor& left, const std::function<void(KernelCall&)>& add_data) {
   const auto tiles = [&](std::int64_t side) {
     return extents.matrices * divide_up(extents.rows, 4 * side) * divide_up(extents.columns, 4 * side);
   };
@@ -92,7 +92,7 @@ void add_tiled(Builder& builder, const nn::Node& node, const Placed& result, con
       builder.limits().group >= 256 && std::min(extents.rows, extents.columns) > 32 && tiles(16) >= kEnoughTiles;
   const std::int64_t side = large ? 16 : 8;
   // Unsigned sums wrap round, as the processor's own do.
-  KernelCall call({"tiled", kFile}, sums == DType::i32 ? DType::u32 : sums, result, builder.epilogue_of(node));
+  KernelCall call({"tiled", kProductsFile}, sums == DType::i32 ? DType::u32 : sums, result, builder.epilogue_of(node));
   call.define("SIDE", side).integer(extents.rows).integer(extents.columns).integer(extents.depth);
   call.divisor(divide_up(extents.rows, 4 * side)).divisor(divide_up(extents.columns, 4 * side));
   left.add_to(call, "left", "LEFT_ALONG_DEPTH");
@@ -134,7 +134,7 @@ class Sliding {
 
   /// For a kernel with a work item for each element of `result`.
   KernelCall call(std::string_view kernel, const Placed& result, std::span<const MapStep> steps) const {
-    KernelCall call({kernel, kFile}, DType::f32, result, steps);
+    KernelCall call({kernel, kProductsFile}, DType::f32, result, steps);
     add_window(call.integer(element_count(result.layout.shape)));
     return call.divisor(positions());
   }
@@ -206,7 +206,7 @@ Placed lower_convolution(Builder& builder, const nn::Node& node) {
     builder.add(call.divisor(extents.rows).integer(channels_in_group), element_count(layout.shape));
     return result;
   }
-  const Factor left{weights, part_of(weights.layout, 0, 1), part_of(weights.layout, 1, 2), extents.rows};
+  const DeviceFactor left{weights, part_of(weights.layout, 0, 1), part_of(weights.layout, 1, 2), extents.rows};
   add_tiled(builder, node, result, extents, DType::f32, left,
             [&](KernelCall& call) { sliding.add_window(call.define("DATA_ALONG_DEPTH", 0)); });
   return result;
@@ -246,9 +246,10 @@ Placed lower_matmul(Builder& builder, const nn::Node& node) {
   const auto matrices_of = [&](const Placed& placed) {
     return part_of(placed.layout, 0, stack.size()).expanded(stack);
   };
-  const Factor rows{left, matrices_of(left), part_of(left.layout, stack.size(), rank - 1), left.layout.strides.back()};
-  const Factor columns{right, matrices_of(right), part_of(right.layout, stack.size() + 1, stack.size() + 2),
-                       right.layout.strides[stack.size()]};
+  const DeviceFactor rows{left, matrices_of(left), part_of(left.layout, stack.size(), rank - 1),
+                          left.layout.strides.back()};
+  const DeviceFactor columns{right, matrices_of(right), part_of(right.layout, stack.size() + 1, stack.size() + 2),
+                             right.layout.strides[stack.size()]};
   Placed result = builder.allocate_result(node, Layout::row_major(shape));
   add_tiled(builder, node, result, extents, sums, rows,
             [&](KernelCall& call) { columns.add_to(call, "data", "DATA_ALONG_DEPTH"); });

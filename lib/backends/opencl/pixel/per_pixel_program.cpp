@@ -7,7 +7,7 @@
 namespace triroute::opencl {
 namespace {
 
-enum Argument : cl_uint { kInput, kOutput, kPixels, kQuads, kTables, kGain, kBias };
+enum PerPixelArgument : cl_uint { kFrom, kTo, kPixels, kQuads, kTables, kGain, kBias };
 
 std::size_t quads_in(ImageSize size) { return (size.pixels() + 3) / 4; }
 
@@ -72,8 +72,8 @@ class PerPixelKernel {
   void launch(Conveyor& conveyor, cl::Kernel& instance, const cl::Buffer& input, const cl::Buffer& output,
               ImageSize size, std::size_t images) const {
     const std::size_t quads = quads_in(size) * images;
-    instance.setArg(kInput, input);
-    instance.setArg(kOutput, output);
+    instance.setArg(kFrom, input);
+    instance.setArg(kTo, output);
     instance.setArg<cl_uint>(kPixels, size.pixels());
     instance.setArg<cl_uint>(kQuads, quads);
     const std::size_t group = unit_.group_size(instance);

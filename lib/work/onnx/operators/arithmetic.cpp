@@ -29,7 +29,7 @@ Term at_most(Term a, Term b) { return map(F::bit_or, {less(a, b), map(F::equal, 
 Term where(Term condition, Term a, Term b) { return map(F::where, {condition, a, b}); }
 Term elu(Term x, float alpha) { return map({F::elu, alpha}, {x}); }
 
-Terms mean(Call& call) {
+Terms mean_of_inputs(Call& call) {
   const Term sum = combine_all(call, F::add);
   return sum / sum.like(static_cast<double>(call.all_inputs().size()));
 }
@@ -115,7 +115,7 @@ Terms shift(Call& call) {
 }
 
 // The `saturate` and `round_mode` of a cast concern only 8-bit floats, which are refused as types.
-constexpr Operator kOperators[] = {
+constexpr Operator kArithmeticOperators[] = {
     {"Abs", "", unary<F::abs>},
     {"Acos", "", unary<F::acos>},
     {"Acosh", "", unary<F::acosh>},
@@ -155,7 +155,7 @@ constexpr Operator kOperators[] = {
     {"LessOrEqual", "", [](Call& c) -> Terms { return at_most(c[0], c[1]); }},
     {"Log", "", unary<F::log>},
     {"Max", "", [](Call& c) -> Terms { return combine_all(c, F::max); }},
-    {"Mean", "", mean},
+    {"Mean", "", mean_of_inputs},
     {"Min", "", [](Call& c) -> Terms { return combine_all(c, F::min); }},
     {"Mish", "", [](Call& c) -> Terms { return c[0] * map(F::tanh, {map(F::softplus, {c[0]})}); }},
     {"Mod", "fmod", [](Call& c) -> Terms { return map(c.flag("fmod") ? F::fmod : F::mod, {c[0], c[1]}); }},
@@ -188,6 +188,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> arithmetic_operators() { return kOperators; }
+std::span<const Operator> arithmetic_operators() { return kArithmeticOperators; }
 
 }  // namespace triroute::nn

@@ -144,7 +144,7 @@ Terms compress(Call& call) {
   return gather(x, positions_of_nonzero(call[1]), x.axis(call.integer("axis", 0)));
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kIndexingOperators[] = {
     {"Compress", "axis", compress},
     {"EyeLike", "dtype k", eye_like},
     {"Gather", "axis", [](Call& c) -> Terms { return gather(c[0], c[1], data_axis(c)); }},
@@ -162,6 +162,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> indexing_operators() { return kOperators; }
+std::span<const Operator> indexing_operators() { return kIndexingOperators; }
 
 }  // namespace triroute::nn

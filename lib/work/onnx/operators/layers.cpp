@@ -152,7 +152,7 @@ Terms general_product(Call& call) {
   return addend && call.real("beta", 1) != 0 ? product + scaled(*addend, "beta") : product;
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kLayerOperators[] = {
     {"AveragePool", "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides", average_pooling},
     {"Conv", kConvolutionAttributes, convolution},
     {"ConvTranspose", "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
@@ -168,7 +168,7 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> layer_operators() { return kOperators; }
+std::span<const Operator> layer_operators() { return kLayerOperators; }
 
 Conv read_convolution(const Call& call, Term x, Term weights) {
   return {read_window(call, spatial(x), spatial(weights)), call.integer("group", 1)};

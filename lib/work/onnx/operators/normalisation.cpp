@@ -109,7 +109,7 @@ Term softmax_of(Call& call, bool logarithm) {
   return reshape(softmax(flatten(x, axis), {1, logarithm}), x.shape());
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kNormalisationOperators[] = {
     {"BatchNormalization", "epsilon momentum spatial training_mode", batch_normalisation},
     {"GroupNormalization", "epsilon num_groups stash_type", group_normalisation},
     {"InstanceNormalization", "epsilon", instance_normalisation},
@@ -124,6 +124,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> normalisation_operators() { return kOperators; }
+std::span<const Operator> normalisation_operators() { return kNormalisationOperators; }
 
 }  // namespace triroute::nn

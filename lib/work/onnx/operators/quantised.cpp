@@ -135,7 +135,7 @@ Terms linear_product(Call& call) {
   return to_integers(sums * factor, call[7], call[7].dtype(), -2);
 }
 
-Terms general_product(Call& call) {
+Terms quantised_general_product(Call& call) {
   const auto oriented = [&](Term x, std::string_view flag) { return call.flag(flag) ? transpose(x, {1, 0}) : x; };
   Term sums = integer_product(oriented(call[0], "transA"), call[2], oriented(call[3], "transB"), call[5]);
   if (const auto bias = call.optional(6)) sums = sums + real(*bias);
@@ -187,7 +187,7 @@ std::optional<Factor> bytes_behind(Term x, std::optional<int> axis) {
                 source->zero_point ? ZeroPoint(term(*source->zero_point)) : std::nullopt};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kQuantisedOperators[] = {
     {"ConvInteger", kConvolutionAttributes,
      [](Call& c) -> Terms {
        return saturate(integer_convolution(c, c[0], c.optional(2), c[1], c.optional(3)), DType::i32);
@@ -199,7 +199,7 @@ constexpr Operator kOperators[] = {
     {"QLinearConv", kConvolutionAttributes, linear_convolution},
     {"QLinearMatMul", "", linear_product},
     {"QuantizeLinear", "axis block_size output_dtype saturate", quantise_linear},
-    {"com.microsoft.QGemm", "alpha transA transB", general_product},
+    {"com.microsoft.QGemm", "alpha transA transB", quantised_general_product},
     {"com.microsoft.QLinearAdd", "", linear_binary<F::add>},
     {"com.microsoft.QLinearAveragePool", "auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides",
      [](Call& c) { return in_reals(c, "AveragePool"); }},
@@ -213,7 +213,7 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> quantised_operators() { return kOperators; }
+std::span<const Operator> quantised_operators() { return kQuantisedOperators; }
 
 std::optional<Term> convolve_as_integers(const Call& call, Term x, Term weights) {
   const auto data = bytes_behind(x, std::nullopt);

@@ -80,7 +80,7 @@ Terms top_k(Call& call) {
 constexpr std::string_view kReduce = "axes keepdims noop_with_empty_axes";
 constexpr std::string_view kPosition = "axis keepdims select_last_index";
 
-constexpr Operator kOperators[] = {
+constexpr Operator kReductionOperators[] = {
     {"ArgMax", kPosition, [](Call& c) -> Terms { return position_of(c, Kind::arg_max); }},
     {"ArgMin", kPosition, [](Call& c) -> Terms { return position_of(c, Kind::arg_min); }},
     {"CumSum", "exclusive reverse", cumulative_sum},
@@ -99,6 +99,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> reduction_operators() { return kOperators; }
+std::span<const Operator> reduction_operators() { return kReductionOperators; }
 
 }  // namespace triroute::nn

@@ -8,7 +8,9 @@
 namespace triroute::nn {
 namespace {
 
-constexpr std::int64_t kLongestAxis = std::int64_t{1} << 26;
+/// The tables are made before any item runs, so a small model must not be able to ask for vast ones.
+constexpr std::int64_t kLargestTable = std::int64_t{1} << 23;
+constexpr std::int64_t kMostTaps = 4096;
 
 struct Stretch {
   int axis = 0;
@@ -34,7 +36,7 @@ class Resizer {
 
   Term resize(Term x, const Stretch& stretch) const {
     if (stretch.from == stretch.to && stretch.scale == 1) return x;
-    if (stretch.from < 1 || stretch.to < 1 || stretch.to > kLongestAxis) {
+    if (stretch.from < 1 || stretch.to < 1 || stretch.to > kLargestTable) {
       throw Invalid("an axis of {} cannot be resized to {}", stretch.from, stretch.to);
     }
     if (coordinates_ == "align_corners" && std::abs(stretch.scale * stretch.from - stretch.to) > 0.01) {
@@ -81,7 +83,10 @@ class Resizer {
   Term blend(Term x, const Stretch& stretch) const {
     if (!is_floating(x.dtype())) throw Refusal("only nearest resizing runs on {}", name_of(x.dtype()));
     const double squeeze = antialias_ ? std::min(stretch.scale, 1.0F) : 1;
-    const auto radius = static_cast<std::int64_t>(std::ceil((mode_ == "linear" ? 1 : 2) / squeeze));
+    const double reach = std::ceil((mode_ == "linear" ? 1 : 2) / squeeze);
+    if (2 * reach > kMostTaps || 2 * reach * stretch.to > kLargestTable)
+      throw Refusal("resizing an axis of {} to {} takes too large a table", stretch.from, stretch.to);
+    const auto radius = static_cast<std::int64_t>(reach);
     std::vector indices(2 * radius, Shape(stretch.to));
     std::vector weights(2 * radius, std::vector<double>(stretch.to));
     for (std::int64_t i = 0; i < stretch.to; ++i) {
@@ -146,6 +151,7 @@ std::int64_t fold_inside(std::int64_t position, std::int64_t extent, std::string
 Term pad_from_inside(Term x, int axis, std::int64_t before, std::int64_t after, std::string_view mode) {
   if (before == 0 && after == 0) return x;
   if (before < 0 || after < 0 || x.size() == 0) throw Refusal("only constant padding can crop, or pad nothing");
+  if (before + x.extent(axis) + after > kLargestTable) throw Refusal("only constant padding runs on so long an axis");
   Shape indices(before + x.extent(axis) + after);
   for (std::int64_t i = 0; i < std::ssize(indices); ++i) indices[i] = fold_inside(i - before, x.extent(axis), mode);
   return gather(x, x.indices(indices), axis);
@@ -155,7 +161,7 @@ Terms padding(Call& call) {
   Term x = call[0];
   const Shape pads = call.required_list("pads", 1);
   const Axes axes = call.axes(3, x.rank()).value_or(all_axes(x.rank()));
-  const auto absurd = [](std::int64_t amount) { return amount < -kLongestAxis || amount > kLongestAxis; };
+  const auto absurd = [](std::int64_t amount) { return amount < -kLargestTable || amount > kLargestTable; };
   if (pads.size() != 2 * axes.size() || std::any_of(pads.begin(), pads.end(), absurd)) {
     throw Invalid("the pads {} do not suit {} axes", to_string(pads), axes.size());
   }
@@ -172,7 +178,7 @@ Terms padding(Call& call) {
   return x;
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kResizeOperators[] = {
     {"Pad", "mode pads value", padding},
     {"Resize",
      "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside extrapolation_value "
@@ -183,6 +189,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> resize_operators() { return kOperators; }
+std::span<const Operator> resize_operators() { return kResizeOperators; }
 
 }  // namespace triroute::nn

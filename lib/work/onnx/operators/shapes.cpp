@@ -154,7 +154,7 @@ Terms dropout(Call& call) {
           expand(cast(call[0].like(1), call.opset() < 10 ? call[0].dtype() : DType::boolean), call[0].shape())};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kShapeOperators[] = {
     {"Concat", "axis", [](Call& c) -> Terms { return concat(c.all_inputs(), c[0].axis(c.integer("axis"))); }},
     {"Constant", "value value_float value_floats value_int value_ints", constant},
     {"ConstantOfShape", "value", constant_of_shape},
@@ -178,6 +178,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> shape_operators() { return kOperators; }
+std::span<const Operator> shape_operators() { return kShapeOperators; }
 
 }  // namespace triroute::nn
