@@ -6,13 +6,6 @@
 #include "plan/simplex.hpp"
 
 namespace triroute::plan {
-namespace {
-
-/// A hard limit gives way by this much for each unit of the objective, so that there is always a solution.
-constexpr double kGive = 1e-6;
-constexpr double kCloseEnough = 1e-8;
-/// With more, the dense master costs more than it is worth, and every slot is simply priced alike.
-constexpr std::size_t kMostPricedDevices = 256;
 
 /// The pairs of time and energy `origin + z * direction`. The objective is the least z that a plan stays within.
 /// A figure whose direction is zero has no limit.
@@ -27,6 +20,14 @@ struct Ray {
     return (cut.least - cut.time * origin.time - cut.energy * origin.energy) / slope(cut);
   }
 };
+
+namespace {
+
+/// A hard limit gives way by this much for each unit of the objective, so that there is always a solution.
+constexpr double kGive = 1e-6;
+constexpr double kCloseEnough = 1e-8;
+/// With more, the dense master costs more than it is worth, and every slot is simply priced alike.
+constexpr std::size_t kMostPricedDevices = 256;
 
 /// `scale` is about the size of a plan's figures.
 Ray ray_of(const Goal& goal, Point scale) {

@@ -99,8 +99,8 @@ void multiply(const Operand& a, const Operand& b, const Operand& c, long long ma
 }
 
 bool is_lost(CUcontext card) {
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
+  static std::mutex turn;
+  const std::lock_guard lock(turn);
   if (card->products_left == 0) return true;
   --card->products_left;
   return false;
