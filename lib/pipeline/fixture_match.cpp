@@ -25,7 +25,11 @@ bool holds(const Json& wanted, const Json& found);
 class Pairing {
  public:
   Pairing(const Json& wanted, const Json& found)
-      : wanted_(wanted), found_(found), partners_(wanted.size(), kNone), owners_(found.size(), kNone), visits_(found.size(), kNone) {
+      : wanted_(wanted),
+        found_(found),
+        partners_(wanted.size(), kNone),
+        owners_(found.size(), kNone),
+        visits_(found.size(), kNone) {
     for (std::size_t index = 0; index < wanted.size(); ++index) place(index, index);
   }
 

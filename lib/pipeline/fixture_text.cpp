@@ -11,7 +11,9 @@ using namespace json_values;
 
 constexpr std::size_t kLineWidth = 120;
 
-std::string label(const Json& parent, const std::string& key) { return parent.is_object() ? Json(key).dump() + ": " : ""; }
+std::string label(const Json& parent, const std::string& key) {
+  return parent.is_object() ? Json(key).dump() + ": " : "";
+}
 
 /// Gives up, with too long a line, as soon as it is past `room`.
 std::string on_one_line(const Json& value, std::size_t room) {
@@ -62,7 +64,9 @@ Json usual_expectation(const Json& report) {
 std::string with_expectation(const std::string& fixture, const Json& expect) {
   std::istringstream stream(fixture);
   // The parser reads no further than a brace before it reports one.
-  const auto position = [&] { return static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in)); };
+  const auto position = [&] {
+    return static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in));
+  };
   std::size_t root = 0;
   std::optional<std::pair<std::size_t, std::size_t>> span;
   bool in_expect = false;

@@ -12,7 +12,8 @@ namespace {
 std::string show(const Check& check, double value) {
   if (!check.unit.starts_with('/')) return format_quantity(value, check.unit);
   constexpr double kWhole = 100;
-  return fmt::format("{} {}", value >= kWhole && value < 1e15 ? with_commas(std::llround(value)) : fmt::format("{:.3g}", value),
+  return fmt::format("{} {}",
+                     value >= kWhole && value < 1e15 ? with_commas(std::llround(value)) : fmt::format("{:.3g}", value),
                      check.unit);
 }
 
@@ -70,7 +71,8 @@ std::vector<JobLimit> job_limits(std::span<const Job> jobs, const Units& units) 
           {index, {.name = name, .limit = limit, .job = jobs[index].id(), .unit = unit, .at_least = unit[0] == '/'}});
     };
     if (const auto& rate = targets.throughput)
-      add("throughput", rate->value.value / in_unit({{1, rate->value.unit}, rate->place}, units.time), '/' + units.time);
+      add("throughput", rate->value.value / in_unit({{1, rate->value.unit}, rate->place}, units.time),
+          '/' + units.time);
     if (targets.latency_p95) add("latency_p95", in_unit(*targets.latency_p95, units.time), units.time);
     if (targets.energy_per_item) add("energy_per_item", in_unit(*targets.energy_per_item, units.energy), units.energy);
   }
@@ -115,10 +117,9 @@ std::vector<Check> target_checks(const RunReport& report, std::span<const JobLim
   for (std::size_t index = 0; index < limits.size(); ++index) {
     const auto& [job, blank] = limits[index];
     const bool of_energy = blank.name == "energy_per_item" && job < std::ssize(report.energy.jobs);
-    checks.push_back(judged(blank, samples, of_energy ? name_of(report.energy.jobs[job].basis) : timed,
-                            [&](const RunSample& sample) {
-                              return Reading{sample.jobs[index].value, sample.jobs[index].obstacle};
-                            }));
+    checks.push_back(judged(
+        blank, samples, of_energy ? name_of(report.energy.jobs[job].basis) : timed,
+        [&](const RunSample& sample) { return Reading{sample.jobs[index].value, sample.jobs[index].obstacle}; }));
   }
   return checks;
 }
