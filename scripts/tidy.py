@@ -32,12 +32,14 @@ def sources_of(compiled: Path) -> list[Path]:
     return list(map(Path, re.findall(r'#include "(.+)"', compiled.read_text())))
 
 
-def units_of(build: Path, prefixes: list[Path]) -> dict[Flags, list[Path]]:
-    units: dict[Flags, list[Path]] = defaultdict(list)
+def units_of(build: Path, prefixes: list[Path]) -> dict[tuple[str, Flags], list[Path]]:
+    units: dict[tuple[str, Flags], list[Path]] = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
+        command = shlex.split(entry["command"])
+        target = command[command.index("-o") + 1].partition(".dir/")[0]
         for source in sources_of(Path(entry["file"])):
             if build not in source.parents and any(source.is_relative_to(prefix) for prefix in prefixes):
-                units[meaningful(shlex.split(entry["command"]))].append(source)
+                units[target, meaningful(command)].append(source)
     return units
 
 
@@ -65,9 +67,9 @@ def findings_in(sources: list[Path], flags: Flags) -> str:
 def main() -> int:
     build, *prefixes = (Path(argument).resolve() for argument in sys.argv[1:])
     units = units_of(build, prefixes or [ROOT])
-    largest_first = sorted(units, key=lambda flags: -sum(source.stat().st_size for source in units[flags]))
+    largest_first = sorted(units, key=lambda unit: -sum(source.stat().st_size for source in units[unit]))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        findings = "".join(pool.map(lambda flags: findings_in(units[flags], flags), largest_first))
+        findings = "".join(pool.map(lambda unit: findings_in(units[unit], unit[1]), largest_first))
     print(findings or f"clang-tidy: {sum(map(len, units.values()))} files are clean")
     return 1 if findings or not units else 0
 

@@ -142,7 +142,7 @@ class Reasoner {
     const Platform& platform = *batch_.platform;
     const int device = accelerator_of(batch_.routing.candidates[candidate]);
     if (device == 0 || !looks_free(batch_, candidate, outlook_.costs[candidate])) return {};
-    const std::string bar = energy_bar(device, platform.devices, platform.power, batch_.manifest.targets);
+    std::string bar = energy_bar(device, platform.devices, platform.power, batch_.manifest.targets);
     if (!bar.empty()) return bar;
     const DevicePower& power = platform.power[device];
     return "its energy is not known: " + (power.basis == EnergyBasis::unavailable

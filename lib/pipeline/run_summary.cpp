@@ -44,7 +44,8 @@ RouteRow row_for(const Batch& batch, const exec::Layout& layout, const exec::Rou
   if (times) row.roofline_share = std::max(times->compute, times->memory) * items / *seconds;
   // Narrower values take less room.
   const double bytes = work.demand->memory_bytes * element_size(candidate.precision) / element_size(work.precision);
-  if (!(work.demand->operations > 0 && bytes > 0)) return row;  // NaN where a kernel job does not state them
+  const bool stated = work.demand->operations > 0 && bytes > 0;  // NaN where a kernel job does not state them
+  if (!stated) return row;
   row.roofline = {.intensity = work.demand->operations / bytes, .rate = work.demand->operations * items / *seconds};
   if (!times) return row;
   row.roofline->peak = roofline->peak.at(candidate.precision);
@@ -93,6 +94,8 @@ void summarise(RunReport& report, const Batch& batch, const Steering& steering, 
   const exec::Layout& layout = steering.layout();
   report.tally = record.total;
   report.setup_time = record.first_item_time;
+  if (!batch.platform->simulated)
+    report.serial_time = steering.start() + record.serial_time + *report.time - record.end;
 
   const Reckoning reckoning =
       batch.platform->energy(batch.routing, record, steering.outlook().costs, *report.time, /*ended=*/true);

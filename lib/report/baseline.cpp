@@ -91,7 +91,7 @@ Baseline parse_baseline(std::string_view text, const std::string& name) {
 
   Baseline baseline{.verdict = root["verdict"].raw_text()};
   if (baseline.verdict != "pass") return baseline;
-  baseline.resumed = figure_of(root["items"], "reused") > 0 || figure_of(root, "attempts") > 1;
+  baseline.resumed = figure_of(root["items"], "reused") > 0 || figure_of(root["time"], "attempts") > 1;
   baseline.conditions = read_conditions(root);
   baseline.samples = read_samples(root);
   baseline.placements = read_placements(root);

@@ -233,7 +233,7 @@ Json run_outline_json(const RunReport& report) {
   root("exit", report.exit_code())("items", items_of(report));
   Object time;
   time("value", number(report.time))("predicted", number(plan.time.value))("setup", number(report.setup_time));
-  time("attempts", report.attempts)("earlier", number(report.earlier_time));
+  time("serial", number(report.serial_time))("attempts", report.attempts)("earlier", number(report.earlier_time));
   root("time", time("basis", plan.simulated ? "simulated" : "measured")("predicted_basis", plan.time_basis));
   root("energy", energy_of(report))("checks", list(report.checks, check_json))("routes", Json::array());
   add_gate(root, report.gate);

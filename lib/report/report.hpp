@@ -173,8 +173,9 @@ struct RunReport {
   bool published = false;
   std::optional<double> time;
   std::optional<double> setup_time;
-  int attempts = 1;         ///< `time` and `energy` sum them all
-  double earlier_time = 0;  ///< the part of `time` that was spent before this process
+  std::optional<double> serial_time;  ///< what more cores could not share
+  int attempts = 1;                   ///< `time` and `energy` sum them all
+  double earlier_time = 0;            ///< the part of `time` that was spent before this process
   EnergyAccount energy;
   Gate gate;
 

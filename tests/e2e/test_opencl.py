@@ -141,7 +141,8 @@ def test_a_card_copies_one_chunk_while_it_computes_another(triroute, pretend_gpu
 @pytest.mark.full
 @pytest.mark.unsanitized
 def test_two_cards_share_a_job_that_is_larger_than_their_memory(triroute, pretend_gpu):
-    images, jobs = stacked_job(triroute, SLOW_COPY, count=600, side=96)
+    # Long enough to repay starting the second card.
+    images, jobs = stacked_job(triroute, SLOW_COPY, count=9000, side=96)
     outcome = triroute.run(jobs, "--pin", "px=gpu", "--cores", 2, env=pretend_gpu | TWO_DEVICES).expect(0)
     assert routes_of(outcome) == {("gpu0", "opencl"), ("gpu1", "opencl")}
     np.testing.assert_array_equal(np.load(outcome.results / "px.npy"), images)

@@ -314,3 +314,11 @@ def test_runs_killed_at_random_end_with_the_bytes_of_an_undisturbed_one(triroute
         counts = Counter(calls(triroute))
         assert len(counts) == 12
         assert counts.total() <= 12 + 2 * kills
+
+
+def test_a_resumed_run_is_no_baseline_even_where_it_kept_nothing(triroute):
+    job = UPPER | {"argv": ["test", "-e", "mended"]}
+    triroute.run([job]).expect(4)
+    triroute.write("mended", "")
+    assert triroute.run([job], "--resume").expect(0).report["items"]["reused"] == 0
+    assert "resumed" in triroute.run([job], "--baseline", "out").expect(3).stderr

@@ -170,17 +170,6 @@ std::string how_far(const onnx::ModelProto& proto, const Bytes& content) {
 
 }  // namespace
 
-DType dtype_from_onnx(std::int64_t code) {
-  static const std::map<std::int64_t, DType> kTypes = {
-      {TensorProto::FLOAT16, DType::f16}, {TensorProto::FLOAT, DType::f32},  {TensorProto::DOUBLE, DType::f64},
-      {TensorProto::INT8, DType::i8},     {TensorProto::INT16, DType::i16},  {TensorProto::INT32, DType::i32},
-      {TensorProto::INT64, DType::i64},   {TensorProto::UINT8, DType::u8},   {TensorProto::UINT16, DType::u16},
-      {TensorProto::UINT32, DType::u32},  {TensorProto::UINT64, DType::u64}, {TensorProto::BOOL, DType::boolean}};
-  if (const auto found = kTypes.find(code); found != kTypes.end()) return found->second;
-  const std::string name = onnx::TensorProto_DataType_Name(static_cast<int>(code));
-  throw Refusal("the element type {} is not supported", name.empty() ? fmt::format("number {}", code) : name);
-}
-
 Tensor parse_tensor(const Bytes& content) {
   TensorProto proto;
   if (!parse(proto, content)) throw Invalid("not an ONNX tensor");

@@ -75,6 +75,7 @@ std::vector<SupportEntry> model_entries(const Description& description, const Wo
   if (work == nullptr) return {{"infer", "f32", "clblast:sgemm, model_*.cl"}, {"infer", "f16", "model_*.cl"}};
   const Model& model = *std::get<InferWork>(work->action).model;
   std::vector<SupportEntry> entries;
+  entries.reserve(model.obstacles.size());
   for (const std::string& obstacle : model.obstacles) entries.push_back({"(the model)", "any", "", obstacle});
   for (const Precision precision : kModelPrecisions) {
     const std::string type_name(name_of(precision));

@@ -21,7 +21,8 @@ struct Extents {
 /// The library takes one matrix at a time and cannot apply an epilogue. In f16 it would round its sums to f16 too.
 bool suits_library(const Builder& builder, const Extents& extents, DType sums) {
   const Limits& limits = builder.limits();
-  if (builder.narrows() || !(sums == DType::f32 || (sums == DType::f64 && limits.has_f64))) return false;
+  const bool has_type = sums == DType::f32 || (sums == DType::f64 && limits.has_f64);
+  if (builder.narrows() || !has_type) return false;
   const auto [matrices, rows, columns, depth] = extents;
   if (limits.library == Library::onednn && (matrices > 1 || sums != DType::f32)) return false;
   const auto side = static_cast<double>(limits.library_side);
