@@ -252,8 +252,8 @@ Product in_pairs(Product product, const PairedColumns& pairs, const nn::Graph& g
 
 Placed lower_epilogue(Assembler& assembler, const nn::Node& node, Placed result, std::span<const nn::Fused> steps) {
   for (const nn::Fused& step : steps) {
-    std::vector operands{result};
-    if (step.operand) operands.push_back(assembler.widened(*step.operand));
+    std::vector<Placed> operands(step.operand ? 2 : 1, result);
+    if (step.operand) operands.back() = assembler.widened(*step.operand);
     const DType dtype = step.map.function == Function::quantize ? assembler.graph().dtype(node.output) : DType::f32;
     result = lower_map(assembler, {step.map}, operands, {dtype, result.layout.shape});
   }
