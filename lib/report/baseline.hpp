@@ -1,6 +1,7 @@
 // An earlier run's report.json, as far as a comparison needs it. Reports of every earlier release have to open.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <set>
 #include <string>

@@ -55,7 +55,8 @@ void gather_results(const auto& in, const auto& out) {
 /// Every `step`th element from `first`, as a transform reads or writes them.
 template <typename Element>
 auto every(Element* first, std::int64_t step) {
-  return [=](int index) -> auto& { return lanes_at(first + index * step); };
+  // `auto` would drop the attribute that lets the address be unaligned.
+  return [=](int index) -> decltype(lanes_at(first)) { return lanes_at(first + index * step); };
 }
 
 /// Scratch space for one tile, in rows of `kPixels`.
@@ -95,7 +96,7 @@ TRIROUTE_VECTOR_CLONES void transform_data(const float* image, const Tile& tile,
     Square half;
     for (int y = 0; y < kPixels; ++y) {
       static constexpr float kZeros[kLanes] = {};
-      const auto padded = [&](int x) -> auto& {
+      const auto padded = [&](int x) -> const Lanes& {
         return lanes_at(holds(height, top + y) && holds(width, left + x) ? pixel(y, x) : kZeros);
       };
       if (inside) {
