@@ -17,6 +17,12 @@
 #include "core/error.hpp"
 #include "io/guardian.hpp"
 
+#ifdef __SANITIZE_THREAD__
+// ThreadSanitizer takes any clone for a fork, and so stops following the parent whose memory the child shares.
+extern "C" int __clone(int (*)(void*), void*, int, void*, ...);
+#define clone __clone
+#endif
+
 namespace triroute {
 namespace {
 

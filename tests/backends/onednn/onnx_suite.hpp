@@ -38,11 +38,18 @@ inline bool check_case(const std::filesystem::path& folder, const Route& route) 
   return true;
 }
 
+/// The answers that ONNX 1.17 stores for these are wrong: its products wrap round where they should saturate, and its
+/// pool counts padding that is not there. ONNX Runtime does neither.
+inline bool has_wrong_answer(const std::string& name) {
+  return (name.starts_with("test_qlinearmatmul_") && name.find("_int8_") != std::string::npos) ||
+         name == "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True";
+}
+
 inline int count_onnx_passes(std::string_view suite, const Route& route) {
   const std::filesystem::path data = "/usr/share/libonnx-testdata/data";
   int passes = 0;
   for (const auto& entry : std::filesystem::directory_iterator(data / suite))
-    passes += check_case(entry.path(), route) ? 1 : 0;
+    passes += !has_wrong_answer(entry.path().filename()) && check_case(entry.path(), route) ? 1 : 0;
   return passes;
 }
 
