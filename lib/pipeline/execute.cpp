@@ -34,8 +34,8 @@ exec::RunRecord run_schedule(const Batch& batch, Steering& steering, exec::Runne
 
 /// Shows progress, notes what has been spent, and says when a target is already missed.
 Watch watch_for(const Batch& batch, const Steering& steering, Attempt& attempt) {
-  constexpr double kLookSeconds = 0.1;
-  constexpr double kShareOfTime = 0.005;
+  static constexpr double kLookSeconds = 0.1;
+  static constexpr double kShareOfTime = 0.005;
   return [&, next_look = steady_seconds() + kLookSeconds, total = batch.total_items()](
              const exec::RunRecord& record, double now) mutable -> std::optional<std::string> {
     if (batch.fail_fast && !plan::keeps(attempt.earlier_time() + now, batch.deadline))
