@@ -24,7 +24,10 @@ void append_element(std::string& out, const Tensor& tensor, std::size_t index, b
                json && !std::isfinite(number)) {
       out += "null";
     } else {
-      fmt::format_to(std::back_inserter(out), "{:#}", number);
+      // fmt's own way to keep the point gives "1." from version 10, which is not JSON.
+      const std::size_t start = out.size();
+      fmt::format_to(std::back_inserter(out), "{}", number);
+      if (out.find_first_not_of("-0123456789", start) == std::string::npos) out += ".0";
     }
   });
 }

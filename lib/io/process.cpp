@@ -21,6 +21,9 @@
 // ThreadSanitizer takes any clone for a fork, and so stops following the parent whose memory the child shares.
 extern "C" int __clone(int (*)(void*), void*, int, void*, ...);
 #define clone __clone
+// Nor does it know that the child's descriptors are its own.
+#include <sys/syscall.h>
+#define dup2(from, to) syscall(SYS_dup3, from, to, 0)
 #endif
 
 namespace triroute {
