@@ -76,6 +76,7 @@ std::string format_rounded(double value, std::string_view unit_name, double (*ro
     value = in_base / best->scale;
     unit_name = best->name;
   }
+  if (!std::isfinite(value)) return fmt::format("{} {}", value, unit_name);
   const int whole_digits = value == 0 ? 1 : static_cast<int>(std::floor(std::log10(std::abs(value)))) + 1;
   const double scale = std::pow(10, std::max(0, digits - whole_digits));
   return fmt::format("{:.12g} {}", round(value * scale) / scale, unit_name);
