@@ -147,6 +147,7 @@ void store(const Number* numbers, std::int64_t count, const Row& row) {
   visit_dtype(row.dtype, [&]<typename Element>(Element) {
     auto* elements = reinterpret_cast<Element*>(row.first);
     const std::int64_t stride = row.step / static_cast<std::int64_t>(sizeof(Element));
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it cannot see that a map has filled the numbers.
     for (std::int64_t i = 0, end = count; i < end; ++i) elements[i * stride] = convert<Element>(numbers[i]);
   });
 }

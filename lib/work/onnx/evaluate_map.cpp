@@ -160,7 +160,6 @@ const T* fetch(const Row& row, std::int64_t count, T* buffer) {
 /// `rows` are the result's, then the operands'.
 template <typename T>
 void map_row(std::span<const Map> chain, const Row* rows, std::int64_t count) {
-  if (chain.empty()) return;
   alignas(64) T operands[3][Tile<T>::kLength];
   alignas(64) T results[2][Tile<T>::kLength];
   for (std::int64_t start = 0; start < count; start += Tile<T>::kLength) {
