@@ -24,6 +24,7 @@ extern "C" int __clone(int (*)(void*), void*, int, void*, ...);
 // Nor does it know that the child's descriptors are its own.
 #include <sys/syscall.h>
 #define dup2(from, to) syscall(SYS_dup3, from, to, 0)
+#define open(path, flags) static_cast<int>(syscall(SYS_openat, AT_FDCWD, path, flags))
 #endif
 
 namespace triroute {
