@@ -103,7 +103,7 @@ exec::RunRecord execute(const Batch& batch, Steering& steering, Attempt& attempt
 }
 
 exec::RunRecord execute(const Batch& batch, Steering& steering, const std::string& results_folder,
-                        const std::string& scratch_folder, bool /*show_progress*/) {
+                        const std::string& scratch_folder) {
   exec::Runner runner(runner_settings(batch, steering, results_folder, scratch_folder, nullptr));
   return run_schedule(batch, steering, runner, exec::blank_record(steering.layout()), {});
 }

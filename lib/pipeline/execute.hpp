@@ -11,6 +11,6 @@ exec::RunRecord execute(const Batch& batch, Steering& steering, Attempt& attempt
 
 /// The same for trials alone, of which nothing is kept.
 exec::RunRecord execute(const Batch& batch, Steering& steering, const std::string& results_folder,
-                        const std::string& scratch_folder, bool show_progress);
+                        const std::string& scratch_folder);
 
 }  // namespace triroute

@@ -14,8 +14,7 @@ PlanReport plan_manifest(const Options& options) {
   watch_for_interrupts();
   const TemporaryFolder trials;
   Steering steering(batch, options.effort, Steering::Purpose::measure);
-  const exec::RunRecord record =
-      execute(batch, steering, trials.path() + "/results", trials.path(), /*show_progress=*/false);
+  const exec::RunRecord record = execute(batch, steering, trials.path() + "/results", trials.path());
   if (record.stop_cause && !record.stop_cause->empty()) throw Error("{}", *record.stop_cause);
 
   PlanReport report = with_advice(explain(batch, steering.outlook(), Platform::Measure::if_unknown), steering.outlook(),
