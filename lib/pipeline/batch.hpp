@@ -6,6 +6,8 @@
 
 namespace triroute {
 
+struct ShardRecord;
+
 /// A manifest opened on a machine: all that is settled before any cost is looked at.
 struct Batch {
   /// Throws Invalid. What is well formed but cannot run is listed in `refusals`.
@@ -15,9 +17,11 @@ struct Batch {
   std::vector<Job>& jobs = manifest.jobs;
   WatchedFiles files;
   bool fail_fast;
+  std::shared_ptr<const ShardRecord> shard;  ///< under `--shard`: as much as is known before the run
   std::unique_ptr<Platform> platform;
   std::optional<double> deadline;  ///< these three in the machine's units
   std::optional<double> energy_budget;
+  double share = 1;  ///< of the whole run's items, which is the part of the budget that a shard aims to spend
   std::vector<double> timeouts;  ///< by job; 0 is none
   Routing routing;
   std::vector<RouteName> route_names;  ///< by candidate

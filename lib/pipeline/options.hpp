@@ -8,6 +8,8 @@
 
 namespace triroute {
 
+inline constexpr int kMostShards = 100'000;
+
 struct GateOptions {
   std::optional<int> repeat;
   int warmup = 0;
@@ -19,7 +21,7 @@ struct GateOptions {
   bool repeats() const { return repeat || warmup > 0; }
 };
 
-/// The command line of `run`, `plan` or `probe`.
+/// The command line of `run`, `plan`, `probe` or `merge`.
 struct Options {
   std::string manifest;
   Overrides overrides;
@@ -34,6 +36,10 @@ struct Options {
   bool fail_fast = false;
   GateOptions gate;
   std::optional<std::string> record;
+  std::optional<std::string> shard;  ///< I/N, as it was typed
+  std::optional<int> slurm;
+  std::vector<std::string> sbatch;
+  std::vector<std::string> shard_folders;  ///< for `merge`, which may leave `manifest` empty
   bool frontier = false;
   bool measure = false;
   double started = 0;  ///< when the process began, by `steady_seconds`

@@ -10,6 +10,7 @@
 #include "exec/record.hpp"
 #include "plan/planner.hpp"
 #include "report/gate.hpp"
+#include "report/shard.hpp"
 
 namespace triroute {
 
@@ -178,6 +179,9 @@ struct RunReport {
   double earlier_time = 0;            ///< the part of `time` that was spent before this process
   EnergyAccount energy;
   Gate gate;
+  std::optional<Shard> shard;        ///< under `--shard`
+  std::vector<ShardRow> shards;      ///< of a merge
+  std::optional<double> merge_time;  ///< seconds that joining them took, which is not in `time`
 
   std::vector<Check> checks;
   std::vector<RouteRow> routes;

@@ -12,7 +12,7 @@ std::vector<int> Job::needs() const {
 
 bool Job::joins_into(const ResultPath& path) const {
   if (path.per_item()) return false;
-  if (work.items > 1 || header) return true;
+  if (work.items > 1 || part || header) return true;
   const FileFormat format = format_of(path.pattern.text());
   // An array from a source that happens to have one item is still stacked, so that its shape does not surprise.
   if (command() != nullptr)

@@ -92,8 +92,17 @@ struct Job {
   std::vector<std::string> result_names;  ///< one for each tensor of a result
   std::uint64_t signature = 0;            ///< of the work and the size of its items: equal jobs cost the same
 
+  /// In a shard, `work.items` and every index count only its own items, from 0. This says where they lie.
+  struct Part {
+    std::int64_t first = 0;
+    std::int64_t whole = 0;  ///< the items of all shards
+  };
+  std::optional<Part> part;
+
   const std::string& id() const { return work.job; }
   const CommandWork* command() const { return std::get_if<CommandWork>(&work.action); }
+  /// The index that users know an item by.
+  std::int64_t whole_index(std::int64_t index) const { return part ? part->first + index : index; }
   /// The jobs that it follows or reads.
   std::vector<int> needs() const;
   /// Whether `path` names one file that joins the items, as opposed to a file for each item or for the only one.

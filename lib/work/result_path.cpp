@@ -34,7 +34,7 @@ bool ResultPath::per_item() const {
 
 std::string ResultPath::fill(std::int64_t index, std::string_view item_name, std::string_view tensor_name) const {
   const std::string path = pattern.fill([&](Placeholder placeholder) {
-    if (placeholder != Placeholder::tensor) return describe_item(placeholder, index, item_name);
+    if (placeholder != Placeholder::tensor) return describe_item(placeholder, first_index + index, item_name);
     // Exporters name tensors like paths: "/head/Softmax_output_0".
     std::string name(tensor_name);
     std::ranges::replace(name, '/', '_');

@@ -19,7 +19,8 @@ std::string describe_item(Placeholder placeholder, std::int64_t index, std::stri
 struct ResultPath {
   Pattern pattern;
   std::string place;
-  std::string folder;  ///< for `expect`: what a relative path starts from
+  std::string folder;            ///< for `expect`: what a relative path starts from
+  std::int64_t first_index = 0;  ///< in a shard: the `{index}` of its item 0
 
   bool per_item() const;
   bool per_tensor() const { return pattern.has(Placeholder::tensor); }
