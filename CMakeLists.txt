@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(triroute VERSION 0.1.0 LANGUAGES C CXX)
+project(triroute VERSION 0.2.0 LANGUAGES C CXX DESCRIPTION "batch dispatcher for CPU, GPU and NPU")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -25,6 +25,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TRIROUTE_WERROR}>:-Werror>)
 # GCC 12 sees overlapping copies and bad frees inside std::string and std::vector that cannot happen.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-free-nonheap-object>)
+# Clang warns of a `simd` loop that it does not vectorise, which is no fault.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -38,6 +40,7 @@ if(TRIROUTE_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+include(cmake/Install.cmake)
 
 # Peers for scripts/bench.
 find_package(dnnl CONFIG REQUIRED)

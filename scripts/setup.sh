@@ -34,15 +34,22 @@ install_packages() {
     [[ -d $root/build ]] || say "this is not Debian or Ubuntu: install the counterparts of $(packages_for "$@" | xargs)"
     return
   fi
-  local missing as_root=()
+  local missing
   mapfile -t missing < <(missing_packages "$@")
-  ((${#missing[@]})) || return 0
+  if ((${#missing[@]})); then apt_satisfy "${missing[@]}"; fi
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# apt_satisfy ENTRY...
+apt_satisfy() {
+  local missing=("$@")
   say "installing ${missing[*]}"
-  if ((EUID != 0)); then
-    command -v sudo >/dev/null || die "sudo is absent; install those packages as root, then run this again"
-    as_root=(sudo)
-  fi
-  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
+  ((EUID == 0)) || command -v sudo >/dev/null ||
+    die "sudo is absent; install those packages as root, then run this again"
+  local apt=(as_root env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
   local satisfy=("${apt[@]}" satisfy --yes --no-remove --no-install-recommends "${missing[@]}")
   # The package lists are fetched only where they prove absent or out of date.
   if ! { apt-get satisfy --simulate "${missing[@]}" &>/dev/null && "${satisfy[@]}" </dev/null >&2; }; then

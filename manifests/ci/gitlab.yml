@@ -10,15 +10,21 @@ performance:
   variables:
     MANIFEST: batch.json
     GIT_DEPTH: "0"
-    CCACHE_DIR: $CI_PROJECT_DIR/.ccache
   cache:
-    key: triroute-$TRIROUTE_REF
-    paths: [.ccache]
+    key: triroute-debian-13-$TRIROUTE_REF
+    paths: [.triroute-package]
+    when: always
   before_script:
-    - apt-get update && apt-get install --yes ca-certificates ccache git
-    - git clone --depth 1 --branch "$TRIROUTE_REF" "$TRIROUTE_URL" /opt/triroute
-    - /opt/triroute/scripts/run --version
-    - export PATH="/opt/triroute/build:$PATH"
+    - apt-get update
+    - apt-get install --yes ca-certificates git
+    - |
+      if ! ls .triroute-package/triroute_*.deb; then
+        source=$(mktemp -d)
+        git clone --depth 1 --branch "$TRIROUTE_REF" "$TRIROUTE_URL" "$source"
+        deb=$("$source/scripts/package")
+        install -D -t .triroute-package "$deb"
+      fi
+    - apt-get install --yes ./.triroute-package/triroute_*.deb
   script:
     - base=$(mktemp -d)
     - git worktree add --detach "$base" "$CI_MERGE_REQUEST_DIFF_BASE_SHA"

@@ -8,6 +8,8 @@ import subprocess
 import pytest
 import yaml
 
+COMMIT = "git init; git add .; git -c user.name=a -c user.email=a@example.org commit -m a"
+
 
 def project(folder, seconds):
     folder.mkdir(exist_ok=True)
@@ -51,9 +53,47 @@ def test_the_gitlab_example_gates(root, tmp_path, runner):
     folder = tmp_path / "project"
     for seconds in (1, 2):
         project(folder, seconds)
-        assert runner("git init; git add .; git -c user.name=a -c user.email=a@example.org commit -m a", folder) == 0
+        assert runner(COMMIT, folder) == 0
     assert runner("\n".join(job["script"]), folder, CI_MERGE_REQUEST_DIFF_BASE_SHA="HEAD~", **job["variables"]) == 1
     assert all((folder / path).exists() for path in [*job["artifacts"]["paths"], job["artifacts"]["reports"]["junit"]])
+
+
+@pytest.fixture
+def packager(triroute):
+    """A source tree whose package is a word, and an apt-get that notes the files that it is given."""
+    script = (
+        '#!/bin/sh\necho built >>"$TMPDIR/log"; echo package >"$TMPDIR/triroute_1.deb"; ls "$TMPDIR/triroute_1.deb"'
+    )
+    triroute.write("triroute/scripts/package", script).chmod(0o755)
+    triroute.write("bin/sudo", '#!/bin/sh\nexec "$@"').chmod(0o755)
+    triroute.write("bin/apt-get", '#!/bin/sh\ncase $3 in ./*.deb) cat "$3" >>"$TMPDIR/log";; esac').chmod(0o755)
+    return lambda: (triroute.folder / "log").read_text().split()
+
+
+def test_the_github_example_installs_the_package_that_it_caches(root, tmp_path, runner, packager):
+    jobs = yaml.safe_load((root / "manifests/ci/github.yml").read_text())["jobs"]
+    cache, *building = jobs["package"]["steps"]
+    assert all(step["if"] == f"steps.{cache['id']}.outputs.cache-hit != 'true'" for step in building)
+    steps = {step.get("name", step.get("uses")): step for step in jobs["gate"]["steps"]}
+    assert cache["with"].items() <= steps["actions/cache/restore@v4"]["with"].items()
+    assert runner(building[-1]["run"], tmp_path) == 0
+    (tmp_path / "gate").mkdir()
+    shutil.move(tmp_path / cache["with"]["path"], tmp_path / "gate")
+    assert runner(steps["Install triroute"]["run"], tmp_path / "gate") == 0
+    assert packager() == ["built", "package"]
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="git is absent")
+def test_the_gitlab_example_builds_its_package_once(root, tmp_path, runner, packager):
+    job = yaml.safe_load((root / "manifests/ci/gitlab.yml").read_text())["performance"]
+    assert runner(f"{COMMIT}; git tag v1", tmp_path / "triroute") == 0
+    variables = {"TRIROUTE_URL": (tmp_path / "triroute").as_uri(), "TRIROUTE_REF": "v1"}
+    (cached,) = job["cache"]["paths"]
+    (tmp_path / "first").mkdir()
+    assert runner("\n".join(job["before_script"]), tmp_path / "first", **variables) == 0
+    shutil.copytree(tmp_path / "first" / cached, tmp_path / "second" / cached)
+    assert runner("\n".join(job["before_script"]), tmp_path / "second", **variables) == 0
+    assert packager() == ["built", "package", "package"]
 
 
 @pytest.mark.full
