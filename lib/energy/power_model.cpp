@@ -8,19 +8,29 @@
 namespace triroute {
 namespace {
 
+/// The device or class that a selector names. Power is a device's, whichever runtime reaches it.
+std::string device_part(const Selector& selector, std::span<const Device> devices) {
+  check_selector(selector, devices);
+  if (find_keyword(kRuntimes, selector.value) && std::ranges::count(devices, selector.value, &Device::id) == 0) {
+    throw Invalid(R"({}: "{}" is a runtime, and energy is counted by device; name one, or a class such as "gpu")",
+                  selector.place, selector.value);
+  }
+  return selector.value.substr(0, selector.value.find('/'));
+}
+
 DevicePower coverage(const Device& device, std::span<const Device> devices, const Targets& targets) {
   bool named = false;
-  for (const Selector& selector : targets.energy_devices) {
-    check_selector(selector, devices);
-    named = named || selects(selector.value, device, "");
-  }
+  for (const Selector& selector : targets.energy_devices) named |= selects(device_part(selector, devices), device, "");
   return {.always_on = device.device_class == DeviceClass::cpu, .counted = named || targets.energy_devices.empty()};
 }
 
 }  // namespace
 
 std::vector<DevicePower> modelled_power(std::span<const Device> devices, const Manifest& manifest, int all_cores) {
-  for (const auto& [name, entry] : manifest.power) check_selector({name, entry.place}, devices);
+  for (const auto& [name, entry] : manifest.power) {
+    if (const std::string device = device_part({name, entry.place}, devices); device != name)
+      throw Invalid(R"({}: power is stated for a whole device; write "{}")", entry.place, device);
+  }
   std::vector<DevicePower> powers;
   for (const Device& device : devices) {
     DevicePower& power = powers.emplace_back(coverage(device, devices, manifest.targets));
