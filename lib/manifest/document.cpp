@@ -42,7 +42,9 @@ class TreeBuilder final : public nlohmann::json_sax<Json> {
   bool boolean(bool value) override { return add(value); }
   bool number_integer(number_integer_t value) override { return add(value); }
   bool number_unsigned(number_unsigned_t value) override { return add(value); }
-  bool number_float(number_float_t value, const string_t& /*digits*/) override { return add(value); }
+  bool number_float(number_float_t value, const string_t& digits) override {
+    return holds_text() && digits != Json(value).dump() ? add(digits) : add(value);
+  }
   bool string(string_t& value) override { return add(std::move(value)); }
   bool binary(binary_t& /*value*/) override { return false; }
   bool start_object(std::size_t /*size*/) override { return open(Json::object()); }
@@ -74,6 +76,12 @@ class TreeBuilder final : public nlohmann::json_sax<Json> {
     Json* value;
     std::string_view key;
   };
+
+  /// A variable, an argument and a setting of the environment are passed on as they were typed: 3.10 is not 3.1.
+  bool holds_text() const {
+    if (open_.size() == 2) return open_[0].key == "vars";
+    return open_.size() == 4 && open_[0].key == "jobs" && (open_[2].key == "argv" || open_[2].key == "env");
+  }
 
   bool add(Json value) {
     if (!open_.empty() && open_.back().value->is_array()) next_ = &open_.back().value->emplace_back();
