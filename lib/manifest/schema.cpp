@@ -1,6 +1,6 @@
 // The *.schema.json files beside this one are JSON Schema with four shorthands, which are spelled out here:
-//   "keys": {...}             an object with these properties and no others
-//   "fields": {...}           the same, and all are required but those in "optional"
+//   "keys": {...}             an object with these properties and no others; null stands for an optional one left out
+//   "fields": {...}           the same without nulls, and all are required but those in "optional"
 //   "keywords": [...]         one of these words in any letter case, or a {variable}
 //   "cases": {KEY: {WORD: S}} the schema S applies where KEY is WORD
 #include "manifest/schema.hpp"
@@ -45,6 +45,33 @@ OrderedJson keyword_choices(const OrderedJson& words) {
   return choices;
 }
 
+bool is_among(const OrderedJson& object, const char* list, const std::string& key) {
+  return object.contains(list) && std::ranges::count(object[list], OrderedJson(key)) > 0;
+}
+
+/// What an editor shows of a property stays outside the choice.
+OrderedJson or_null(OrderedJson property) {
+  OrderedJson either;
+  for (const char* note : {"description", "examples"}) {
+    if (property.contains(note)) either[note] = property[note];
+    property.erase(note);
+  }
+  either["anyOf"].push_back(std::move(property));
+  either["anyOf"][1]["type"] = "null";
+  return either;
+}
+
+/// Readers take null for absent, except in an object whose members they count.
+void admit_nulls(const OrderedJson& source, OrderedJson& schema) {
+  if (source.contains("keys") && !source.contains("minProperties")) {
+    for (const auto& [key, property] : schema["properties"].items()) {
+      if (property.contains("description") && !is_among(source, "required", key)) property = or_null(property);
+    }
+  } else if (source.contains("required") && !source.contains("keys")) {
+    for (const std::string key : source["required"]) schema["properties"][key]["not"]["type"] = "null";
+  }
+}
+
 /// With `partial`, no field is required.
 OrderedJson spelled_out(const OrderedJson& source, bool partial = false) {
   if (!source.is_structured()) return source;
@@ -55,9 +82,9 @@ OrderedJson spelled_out(const OrderedJson& source, bool partial = false) {
       schema.push_back(std::move(value));
     } else if (name == "keys" || name == "fields") {
       if (!source.contains("type")) schema["type"] = "object";
-      const OrderedJson optional = source.value("optional", OrderedJson::array());
+
       for (const auto& field : value.items()) {
-        if (name == "fields" && !partial && std::ranges::count(optional, OrderedJson(field.key())) == 0)
+        if (name == "fields" && !partial && !is_among(source, "optional", field.key()))
           schema["required"].push_back(field.key());
       }
       schema["additionalProperties"] = false;
@@ -76,6 +103,7 @@ OrderedJson spelled_out(const OrderedJson& source, bool partial = false) {
       schema[name] = std::move(value);
     }
   }
+  admit_nulls(source, schema);
   return schema;
 }
 
