@@ -159,6 +159,7 @@ TEST_CASE("HEFT's own example takes 73") { CHECK(sound_plan(heft_example()).time
 TEST_CASE("hundreds of tasks come close to a planted optimum") {
   Problem problem = planted_loads(8, 30, 1000);
   CHECK(sound_plan(problem).time.value < 1010);
+  if (kFewCases) return;
   const Plan fastest = sound_plan(problem, Effort::best);
   CHECK(fastest.time.value < 1003);
   CHECK(fastest.time.lower_bound == Approx(1000).epsilon(1e-3));
@@ -175,7 +176,7 @@ TEST_CASE("a hundred thousand jobs are planned and explained") {
   const bool chained = GENERATE(false, true);
   Maker maker(3);
   Problem problem{.devices = {{.slots = 16}, {.slots = 2}}};
-  for (int job = 0; job < 100'000; ++job) {
+  for (int job = 0; job < static_cast<int>(share_of(100'000)); ++job) {
     problem.jobs.push_back({.items = items, .options = {{0, 0, 1 + maker.cost(4)}, {1, 0.1, 0.2 + maker.cost(1)}}});
     if (chained && job > 1000) problem.jobs.back().needs.push_back({job - maker.between(1, 1000), 0.5});
   }

@@ -7,6 +7,15 @@
 
 namespace triroute::plan::testing {
 
+/// Under the sanitizers a small share of the cases is tried: they look for faults in memory, and take far longer.
+#ifdef TRIROUTE_FEW_CASES
+inline constexpr bool kFewCases = true;
+#else
+inline constexpr bool kFewCases = false;
+#endif
+
+constexpr unsigned share_of(unsigned cases) { return kFewCases ? (cases + 19) / 20 : cases; }
+
 /// What a random problem may contain.
 struct Shape {
   int jobs = 5;

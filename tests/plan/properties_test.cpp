@@ -40,7 +40,7 @@ void check_bounds(const Problem& problem, const Plan& plan, const std::vector<Po
 }
 
 void check_optimal(const Shape& shape, unsigned seeds) {
-  for (unsigned seed = 0; seed < seeds; ++seed) {
+  for (unsigned seed = 0; seed < share_of(seeds); ++seed) {
     Maker maker(seed);
     Problem problem = maker.problem(shape);
     const std::vector<Point> points = every_best_whole(problem);
@@ -71,7 +71,7 @@ TEST_CASE("no plan breaks a rule, or promises more than a run would keep") {
                Shape{.jobs = 30, .devices = 6, .most_slots = 3, .edge_chance = 0},
                Shape{.jobs = 30, .devices = 5, .most_slots = 3, .edge_chance = 0.05},
                Shape{.jobs = 60, .most_slots = 2, .most_items = 5, .edge_chance = 0});
-  for (unsigned seed = 0; seed < 200; ++seed) {
+  for (unsigned seed = 0; seed < share_of(200); ++seed) {
     CAPTURE(shape.jobs, seed);
     Maker maker(seed);
     const Problem problem = with_targets(maker, shape);
@@ -97,7 +97,7 @@ TEST_CASE("divided jobs come close to the best division, and no bound passes it"
                                Shape{.jobs = 2, .devices = 2, .most_slots = 2, .most_items = 5, .streams = true});
   int missed = 0;
   constexpr int kSeeds = 100;
-  for (unsigned seed = 0; seed < kSeeds; ++seed) {
+  for (unsigned seed = 0; seed < share_of(kSeeds); ++seed) {
     CAPTURE(shape.jobs, seed);
     Maker maker(seed);
     const Problem problem = with_targets(maker, shape);
@@ -112,7 +112,7 @@ TEST_CASE("divided jobs come close to the best division, and no bound passes it"
 
 TEST_CASE("the prediction is what a run of the routes gives") {
   const bool streams = GENERATE(false, true);
-  for (unsigned seed = 0; seed < 200; ++seed) {
+  for (unsigned seed = 0; seed < share_of(200); ++seed) {
     CAPTURE(streams, seed);
     Maker maker(seed);
     Problem problem =
@@ -125,7 +125,7 @@ TEST_CASE("the prediction is what a run of the routes gives") {
 }
 
 TEST_CASE("streams too long to follow are predicted closely") {
-  for (unsigned seed = 0; seed < 6; ++seed) {
+  for (unsigned seed = 0; seed < share_of(6); ++seed) {
     CAPTURE(seed);
     Problem problem = Maker(seed).problem({.jobs = 3, .edge_chance = 0});
     for (int index = 0; index < 3; ++index) {
@@ -154,7 +154,7 @@ TEST_CASE("the same costs give the same plan") {
 }
 
 TEST_CASE("the frontier is a run of sound plans, each slower and cheaper than the last") {
-  for (unsigned seed = 0; seed < 30; ++seed) {
+  for (unsigned seed = 0; seed < share_of(30); ++seed) {
     CAPTURE(seed);
     const Problem problem = Maker(seed).problem({.jobs = 3, .most_slots = 3, .most_items = 100});
     const std::vector<Plan> plans = frontier(problem, Effort::quick, 6);
@@ -170,7 +170,7 @@ TEST_CASE("the frontier is a run of sound plans, each slower and cheaper than th
 }
 
 TEST_CASE("the nearest targets are those that exhaustive search finds") {
-  for (unsigned seed = 0; seed < 40; ++seed) {
+  for (unsigned seed = 0; seed < share_of(40); ++seed) {
     CAPTURE(seed);
     Maker maker(seed);
     Problem problem = maker.problem({});
