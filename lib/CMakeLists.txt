@@ -2,7 +2,5 @@
 foreach(folder core io work manifest device cost plan
         backends/host backends/onednn backends/worker backends/opencl backends/openvino backends/cublas
         backends/sim backends energy exec report pipeline)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
