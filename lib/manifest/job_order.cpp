@@ -52,6 +52,8 @@ std::vector<int> needs_first(const std::vector<Job>& jobs) {
 
 std::pair<std::vector<Job>, std::vector<Job>> order_jobs(std::vector<Job> jobs, std::span<const int> wanted) {
   const std::vector<int> order = needs_first(jobs);
+  if (wanted.empty() && std::ranges::is_sorted(order)) return {std::move(jobs), std::vector<Job>()};
+
   std::vector<bool> kept(jobs.size(), wanted.empty());
   for (const int job : wanted) kept[job] = true;
   for (std::size_t place = order.size(); place-- > 0;) {

@@ -165,7 +165,7 @@ Ranking read_ranking(const Node& node) {
 
 }  // namespace
 
-JobIds::JobIds(std::span<const Node> jobs) {
+JobIds::JobIds(std::span<const Node> jobs) : positions_(jobs.size()) {
   for (const Node& job : jobs) {
     const Node node = job["id"];
     const std::string& id = ids_.emplace_back(node.text());
@@ -176,7 +176,7 @@ JobIds::JobIds(std::span<const Node> jobs) {
   }
 }
 
-JobIds::JobIds(std::span<const Job> jobs, std::span<const Job> more) {
+JobIds::JobIds(std::span<const Job> jobs, std::span<const Job> more) : positions_(jobs.size() + more.size()) {
   for (const std::span<const Job> group : {jobs, more}) {
     for (const Job& job : group) positions_.try_emplace(ids_.emplace_back(job.id()), positions_.size());
   }
@@ -217,7 +217,7 @@ Job read_job(const Node& node, const JobIds& ids) {
   job.work.job = node["id"].text();
   if (job.work.kind() == Kind::matmul) {
     node["operands"].allow_keys({"a", "b", "c"});
-    for (const char* required : {"a", "b"}) node["operands"][required];
+    for (const char* required : {"a", "b"}) node["operands"][required];  // fails where it is missing
   }
   if (const auto after = node.find("after")) {
     for (const Node& id : after->one_or_many()) job.after.push_back(ids.require(id.text(), id.place()));

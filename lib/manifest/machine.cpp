@@ -1,7 +1,6 @@
 #include "manifest/machine.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "core/text.hpp"
 #include "manifest/job_reader.hpp"
@@ -92,9 +91,7 @@ class MachineReader {
   explicit MachineReader(const Manifest* manifest) {
     if (manifest == nullptr) return;
     ids_.emplace(manifest->jobs, manifest->left_out);
-    for (const Job& job : manifest->jobs) {
-      if (job.work.kind() == Kind::abstract) abstract_jobs_.insert(job.id());
-    }
+    jobs_ = manifest->jobs;
   }
 
   Machine read(const Node& root) {
@@ -112,8 +109,14 @@ class MachineReader {
 
  private:
   std::string known_job(std::string id, const Node& node) const {
+    // Naming the place takes longer than looking.
     if (ids_ && !ids_->find(id)) ids_->require(id, node.place());
     return id;
+  }
+
+  bool is_abstract(const std::string& id) const {
+    const std::optional<int> position = ids_ ? ids_->find(id) : std::nullopt;
+    return position && *position < std::ssize(jobs_) && jobs_[*position].work.kind() == Kind::abstract;
   }
 
   void read_transfer(const Node& node) {
@@ -149,12 +152,14 @@ class MachineReader {
   }
 
   void read_costs(const Node& node, MachineDevice& device) const {
-    for (const auto& [job, entry] : node.members()) {
+    const std::vector<std::pair<std::string, Node>> entries = node.members();
+    device.costs.reserve(entries.size());
+    for (const auto& [job, entry] : entries) {
       std::vector<StatedCost>& costs = device.costs[known_job(job, entry)];
       for (const Node& element : entry.one_or_many()) {
         StatedCost cost = read_cost(element);
         // An abstract job stands for whatever work was measured.
-        if (abstract_jobs_.contains(job)) cost.work.clear();
+        if (!cost.work.empty() && is_abstract(job)) cost.work.clear();
         const auto same_route = [&](const StatedCost& other) {
           return other.runtime == cost.runtime && other.precision == cost.precision;
         };
@@ -200,7 +205,7 @@ class MachineReader {
   }
 
   std::optional<JobIds> ids_;
-  std::unordered_set<std::string_view> abstract_jobs_;
+  std::span<const Job> jobs_;
   Machine machine_;
 };
 

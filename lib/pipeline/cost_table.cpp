@@ -128,6 +128,8 @@ exec::Layout lay_out(const Batch& batch) {
         {platform.devices[device].slots, !platform.simulated, power.counted ? power.idle : 0, power.always_on});
   }
 
+  layout.jobs.reserve(batch.jobs.size());
+  layout.candidates.reserve(batch.routing.candidates.size());
   std::vector<bool> streams(batch.jobs.size());
   for (const Job& job : batch.jobs) {
     layout.jobs.push_back({.items = job.work.items,
@@ -177,10 +179,13 @@ CostTable tabulate(const Batch& batch, const exec::Layout& layout, std::span<con
   // One core is busy while the run starts and while it joins.
   if (platform.power.front().counted)
     problem.fixed_energy = (problem.start + problem.join) * platform.power.front().per_slot;
+  // Meters may have changed the power since the layout was made.
   for (std::size_t device = 0; device < layout.devices.size(); ++device) {
     const DevicePower& power = platform.power[device];
     problem.devices.push_back({layout.devices[device].slots, power.counted ? power.idle : 0, power.always_on});
   }
+  problem.jobs.reserve(layout.jobs.size());
+  table.candidates.reserve(layout.jobs.size());
   for (int index = 0; index < std::ssize(layout.jobs); ++index) {
     const exec::Layout::Job& shape = layout.jobs[index];
     plan::Job& job = problem.jobs.emplace_back(

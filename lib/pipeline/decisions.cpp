@@ -31,6 +31,8 @@ Decision describe(const Batch& batch, int index) {
   if (work.demand) decision.result_bytes = work.result_bytes() * work.items;
   for (const Operand& operand : job.operands) decision.data.push_back(location_of(batch, operand));
 
+  decision.considered.reserve(batch.routing.jobs[index].candidates.size() +
+                              batch.routing.jobs[index].exclusions.size());
   for (const int candidate : batch.routing.jobs[index].candidates) {
     decision.considered.push_back({.name = batch.route_names[candidate],
                                    .allowed = batch.routing.candidates[candidate].allowed,

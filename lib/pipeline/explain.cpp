@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include <utility>
 #include "core/text.hpp"
 #include "pipeline/decisions.hpp"
 
@@ -34,13 +35,22 @@ bool energies_known(const Batch& batch, const Outlook& outlook) {
 
 /// A simulated route keeps its slot; a real device's lanes are one route.
 std::vector<RouteRow> planned_routes(const Batch& batch, const Outlook& outlook) {
-  std::map<std::pair<int, int>, RouteRow> rows;
-  for (const plan::Route& route : outlook.plan.routes) {
-    const int candidate = outlook.table.candidate_of(route);
+  using RowKey = std::pair<int, int>;
+  std::vector<std::pair<RowKey, const plan::Route*>> by_row;
+  by_row.reserve(outlook.plan.routes.size());
+  for (const plan::Route& route : outlook.plan.routes)
+    by_row.emplace_back(RowKey(outlook.table.candidate_of(route), batch.platform->simulated ? route.slot : 0), &route);
+  std::ranges::sort(by_row);
+
+  std::vector<RouteRow> rows;
+  rows.reserve(by_row.size());
+  RowKey current(-1, -1);
+  for (const auto& [key, planned] : by_row) {
+    const plan::Route& route = *planned;
+    const auto [candidate, slot] = key;
     const Cost& cost = outlook.costs[candidate];
-    const int slot = batch.platform->simulated ? route.slot : 0;
-    RouteRow& row = rows.try_emplace({candidate, slot}, RouteRow{batch.route_names[candidate], 0, slot, 0, route.start})
-                        .first->second;
+    if (std::exchange(current, key) != key) rows.push_back({batch.route_names[candidate], 0, slot, 0, route.start});
+    RouteRow& row = rows.back();
     row.items += route.items;
     row.lanes = batch.platform->simulated ? 1 : row.lanes + 1;
     row.start = std::min(row.start, route.start);
@@ -53,10 +63,7 @@ std::vector<RouteRow> planned_routes(const Batch& batch, const Outlook& outlook)
     row.energy_basis = predicted_basis(batch, cost);
     row.energy_per_item = cost.energy;
   }
-  std::vector<RouteRow> routes;
-  routes.reserve(rows.size());
-  for (auto& entry : rows) routes.push_back(std::move(entry.second));
-  return routes;
+  return rows;
 }
 
 void add_predictions(PlanReport& report, const Batch& batch, const Outlook& outlook) {
