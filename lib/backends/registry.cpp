@@ -9,7 +9,7 @@
 #include "backends/opencl/opencl_worker.hpp"
 #include "backends/openvino/discover.hpp"
 #include "backends/worker/pci.hpp"
-#include "backends/worker/system_files.hpp"
+#include "io/surroundings.hpp"
 
 namespace triroute {
 namespace {
@@ -29,8 +29,7 @@ std::vector<std::unique_ptr<Backend>> host_backends(const Device& cpu) {
 }
 
 Discovery driver_backends(const DiscoveryOptions& options) {
-  const std::vector<worker::PciAccelerator> present =
-      worker::scan_pci(worker::environment_value("TRIROUTE_SYSFS", "/sys"));
+  const std::vector<worker::PciAccelerator> present = worker::scan_pci(sysfs_root());
   const auto has = [&](unsigned vendor, DeviceClass device_class) {
     return std::ranges::any_of(present, [&](const worker::PciAccelerator& found) {
       return found.vendor == vendor && found.device_class == device_class;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "backends/worker/system_files.hpp"
 #include "core/text.hpp"
 #include "energy/meters/nvml.hpp"
 #include "energy/meters/sysfs.hpp"
+#include "io/surroundings.hpp"
 
 namespace triroute {
 namespace {
@@ -30,7 +30,7 @@ std::optional<Meter> rapl_meter(const std::string& sysfs, meters::RaplPart part)
 }
 
 std::optional<Meter> apu_meter(const std::string& sysfs) {
-  for (const std::string& folder : worker::entries_of(sysfs + "/bus/pci/drivers/amdgpu")) {
+  for (const std::string& folder : entries_of(sysfs + "/bus/pci/drivers/amdgpu")) {
     if (meters::is_apu(folder)) return meters::hwmon_meter(folder);
   }
   return std::nullopt;
@@ -43,7 +43,7 @@ std::string pci_folder(const Device& device, const std::string& sysfs) {
 /// Virtual machines and containers may show no PCI bus, so the name has to do there.
 bool made_by(const Device& device, const std::string& sysfs, std::string_view vendor_id,
              std::initializer_list<std::string_view> brands) {
-  const std::string vendor = worker::read_value(pci_folder(device, sysfs) + "/vendor");
+  const std::string vendor = read_value(pci_folder(device, sysfs) + "/vendor");
   const std::string name = lowercase(device.name);
   const auto names = [&](std::string_view brand) { return name.find(brand) != std::string::npos; };
   return vendor.empty() ? std::ranges::any_of(brands, names) : vendor == vendor_id;
@@ -60,8 +60,6 @@ bool on_jetson(const Device& device, const std::string& sysfs) {
 }
 
 }  // namespace
-
-std::string sysfs_root() { return worker::environment_value("TRIROUTE_SYSFS", "/sys"); }
 
 Meter find_cpu_meter(const std::string& sysfs) {
   return first_readable({[&] { return rapl_meter(sysfs, meters::RaplPart::processor); },

@@ -9,9 +9,6 @@
 
 namespace triroute {
 
-/// /sys, or the tree that TRIROUTE_SYSFS names.
-std::string sysfs_root();
-
 Meter find_cpu_meter(const std::string& sysfs);
 
 /// `executable` serves as NVML's worker.

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <ranges>
 #include <utility>
 
+#include "core/parse.hpp"
 #include "core/range.hpp"
 #include "core/text.hpp"
 #include "manifest/values.hpp"
@@ -22,9 +22,7 @@ constexpr auto kNumberTypes = std::span(kKeywords<DType>).first<static_cast<std:
 std::optional<int> axis_in(std::string_view text) {
   constexpr std::string_view kStart = ".shape[";
   if (!text.starts_with(kStart) || !text.ends_with(']')) return std::nullopt;
-  int axis = 0;
-  const auto [end, error] = std::from_chars(text.data() + kStart.size(), &text.back(), axis);
-  return error == std::errc() && end == &text.back() ? std::optional(axis) : std::nullopt;
+  return parse_number<int>(text.substr(kStart.size(), text.size() - kStart.size() - 1));
 }
 
 std::size_t padded(std::size_t size, std::size_t alignment) { return divide_up(size, alignment) * alignment; }

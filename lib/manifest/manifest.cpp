@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/parse.hpp"
 #include "core/text.hpp"
 #include "manifest/job_order.hpp"
 #include "manifest/job_reader.hpp"
@@ -98,11 +99,7 @@ void apply_pins(std::vector<Job>& jobs, const JobIds& ids, const std::vector<std
       if ((id == "*") != on_all) continue;
       const std::string place = "--pin " + pin;
       std::vector<Selector> selectors;
-      for (std::size_t start = 0; start <= list.size();) {
-        const std::size_t end = std::min(list.find(',', start), list.size());
-        selectors.push_back({lowercase(trim(list.substr(start, end - start))), place});
-        start = end + 1;
-      }
+      for (const std::string_view word : split_at(list, ',')) selectors.push_back({lowercase(trim(word)), place});
       for (Job& job : on_all ? std::span(jobs) : std::span(&jobs[ids.require(id, place)], 1)) job.devices = selectors;
     }
   }

@@ -1,11 +1,11 @@
 #include "manifest/node.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "core/parse.hpp"
 #include "core/text.hpp"
 
 namespace triroute {
@@ -72,6 +72,7 @@ Node Node::operator[](std::string_view key) const {
 std::vector<std::pair<std::string, Node>> Node::members() const {
   require(is_object(), "an object in { }");
   std::vector<std::pair<std::string, Node>> out;
+  out.reserve(value_->size());
   for (auto member = value_->begin(); member != value_->end(); ++member) {
     out.emplace_back(member.key(), Node(*this, *member, member.key()));
   }
@@ -109,9 +110,9 @@ double Node::number(double least, double most) const {
   double number = 0;
   if (is_string()) {
     const std::string filled = text();
-    const std::string_view digits = trim(filled);
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-    if (error != std::errc() || end != digits.data() + digits.size()) fail("expected a number, found \"{}\"", filled);
+    const std::optional<double> parsed = parse_number<double>(trim(filled));
+    if (!parsed) fail("expected a number, found \"{}\"", filled);
+    number = *parsed;
   } else {
     require(is_number(), "a number");
     number = value_->get<double>();

@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "manifest/kernel_reader.hpp"
 #include "manifest/pixel_reader.hpp"
+#include "work/source.hpp"
 
 namespace triroute {
 namespace {
@@ -53,7 +54,7 @@ CommandWork read_command(const Node& job) {
   if (const auto cwd = job.find("cwd")) command.cwd = cwd->path();
   if (const auto cores = job.find("cores")) command.cores = cores->integer(1, 1 << 20);
   if (const auto parallel = job.find("parallel")) command.parallel = parallel->integer(1, 1 << 20);
-  if (const auto batch = job.find("batch")) command.batch = batch->integer(1, 100'000'000);
+  if (const auto batch = job.find("batch")) command.batch = batch->integer(1, kMostItems);
   if (const auto check = job.find("check")) command.check = check->boolean();
   if (const auto uses = job.find("uses")) {
     command.uses = uses->choice(keywords("gpu", "npu")) == 0 ? DeviceClass::gpu : DeviceClass::npu;

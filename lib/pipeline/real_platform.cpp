@@ -6,9 +6,9 @@
 #include "backends/registry.hpp"
 #include "core/clock.hpp"
 #include "core/hash.hpp"
-#include "energy/find_meters.hpp"
 #include "energy/metering.hpp"
 #include "io/file.hpp"
+#include "io/surroundings.hpp"
 #include "io/system.hpp"
 
 namespace triroute {

@@ -6,6 +6,7 @@
 #include <limits>
 #include <vector>
 
+#include "core/range.hpp"
 #include "plan/problem.hpp"
 
 namespace triroute::plan {
@@ -13,8 +14,6 @@ namespace triroute::plan {
 inline constexpr double kNever = std::numeric_limits<double>::infinity();
 /// Figures closer than this, in proportion, differ only by rounding.
 inline constexpr double kRounding = 1e-9;
-
-inline std::int64_t divide_up(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
 
 inline bool has_edges(const Problem& problem) {
   return std::any_of(problem.jobs.begin(), problem.jobs.end(), [](const Job& job) { return !job.needs.empty(); });

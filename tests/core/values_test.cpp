@@ -1,6 +1,7 @@
 #include <random>
 
 #include "core/error.hpp"
+#include "core/parse.hpp"
 #include "core/quantity.hpp"
 #include "core/text.hpp"
 #include "support/catch.hpp"
@@ -52,4 +53,12 @@ TEST_CASE("text that a terminal would obey, or that is not UTF-8, is spelled out
   CHECK(printable("\xC2\x9B") == "\\xc2\\x9b");
   CHECK(as_utf8("caf\xE9\n") == "caf\\xe9\n");
   CHECK(as_utf8("\xED\xA0\x80") == "\\xed\\xa0\\x80");
+}
+
+TEST_CASE("text is split at every separator, and a number has to be all of it") {
+  CHECK(split_at("a,,b,", ',') == std::vector<std::string_view>{"a", "", "b", ""});
+  CHECK(split_at("", ',').size() == 1);
+  CHECK(parse_number<int>("-12") == -12);
+  CHECK(parse_number<double>("2.5e1") == 25);
+  for (const char* text : {"", "1x", " 1", "1.5", "4294967296"}) CHECK_FALSE(parse_number<int>(text));
 }

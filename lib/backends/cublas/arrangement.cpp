@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "core/quantity.hpp"
+#include "core/range.hpp"
 #include "work/matmul_elements.hpp"
 
 namespace triroute::cublas {
@@ -14,9 +15,7 @@ constexpr std::int64_t kAlignment = 16;
 /// A grid's third extent.
 constexpr std::int64_t kMostProductsALaunch = 65535;
 
-std::int64_t rounded_up(std::int64_t value, std::int64_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
+std::int64_t rounded_up(std::int64_t value, std::int64_t multiple) { return divide_up(value, multiple) * multiple; }
 
 /// Padding a short line would cost more than its alignment gains.
 std::int64_t pitch_for(std::int64_t length, int element_size) {

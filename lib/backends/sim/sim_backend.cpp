@@ -67,7 +67,8 @@ class SimBackend final : public Backend {
   }
 
   Prepared prepare(const Work& work, const ProgramOptions& options) override {
-    const MachineDevice* held = options.held ? &machine_device(machine_, *options.held) : nullptr;
+    const MachineDevice* held =
+        options.held ? &*std::ranges::find(machine_.devices, options.held->id, &MachineDevice::id) : nullptr;
     Script script{.device = device_.id,
                   .cost = machine_cost({device_, description_.runtime, options.precision, held}, work, machine_.units),
                   .item_timeout = options.item_timeout,
@@ -144,10 +145,6 @@ class SimBackend final : public Backend {
 };
 
 }  // namespace
-
-const MachineDevice& machine_device(const Machine& machine, const Device& device) {
-  return *std::ranges::find(machine.devices, device.id, &MachineDevice::id);
-}
 
 std::vector<std::unique_ptr<Backend>> make_sim_backends(const Machine& machine, std::span<Backend* const> computers) {
   std::vector<std::unique_ptr<Backend>> backends;

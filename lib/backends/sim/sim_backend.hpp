@@ -11,7 +11,4 @@ namespace triroute {
 /// do the work, and report the time, energy and faults that the file states. Both arguments have to outlive them.
 std::vector<std::unique_ptr<Backend>> make_sim_backends(const Machine& machine, std::span<Backend* const> computers);
 
-/// The entry of `machine` that a simulated device came from.
-const MachineDevice& machine_device(const Machine& machine, const Device& device);
-
 }  // namespace triroute

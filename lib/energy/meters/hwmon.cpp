@@ -1,27 +1,23 @@
 // The meters of AMD's and Intel's cards, and a Jetson's rails.
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 
-#include "backends/worker/system_files.hpp"
+#include "core/parse.hpp"
 #include "energy/meters/sysfs.hpp"
+#include "io/surroundings.hpp"
 
 namespace triroute::meters {
 namespace {
 
 constexpr double kGaugePeriod = 0.05;
 
-bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
-
 std::optional<Meter> amdgpu_meter(const std::string& folder, const std::string& hwmon) {
   std::vector<std::string> paths{hwmon + "/power1_average", hwmon + "/power1_input"};
-  std::erase_if(paths, [](const std::string& path) { return !exists(path); });
+  std::erase_if(paths, [](const std::string& path) { return !path_exists(path); });
   if (paths.empty()) return std::nullopt;
   if (auto refusal = unreadable(paths.back(), paths.back())) return refusal;
-  if (const std::string mode = worker::read_value(folder + "/current_compute_partition");
-      !mode.empty() && mode != "SPX") {
+  if (const std::string mode = read_value(folder + "/current_compute_partition"); !mode.empty() && mode != "SPX") {
     return no_meter(fmt::format("the card is partitioned ({}), and its meter covers all of it", mode));
   }
   // Some cards list both files and answer only one.
@@ -42,7 +38,7 @@ std::optional<Meter> intel_meter(const std::string& driver, const std::string& h
   // The second is a part of the first.
   for (const auto& [name, scope] : {std::pair("energy1", "the whole card"), {"energy2", "the card's processor"}}) {
     const std::string path = fmt::format("{}/{}_input", hwmon, name);
-    if (!exists(path)) continue;
+    if (!path_exists(path)) continue;
     return unreadable(path, path)
         .value_or(Meter{.facts = {driver + " hwmon", scope, kPeriod}, .channels = {file_channel(name, path)}});
   }
@@ -57,10 +53,10 @@ struct Rail {
 std::map<std::string, Rail> jetson_rails(const std::string& sysfs) {
   constexpr int kRailsOnAChip = 3;
   std::map<std::string, Rail> rails;
-  for (const std::string& chip : worker::entries_of(sysfs + "/bus/i2c/drivers/ina3221")) {
-    for (const std::string& hwmon : worker::entries_of(chip + "/hwmon")) {
+  for (const std::string& chip : entries_of(sysfs + "/bus/i2c/drivers/ina3221")) {
+    for (const std::string& hwmon : entries_of(chip + "/hwmon")) {
       for (int number = 1; number <= kRailsOnAChip; ++number)
-        rails.try_emplace(worker::read_value(fmt::format("{}/in{}_label", hwmon, number)), Rail{hwmon, number});
+        rails.try_emplace(read_value(fmt::format("{}/in{}_label", hwmon, number)), Rail{hwmon, number});
     }
   }
   return rails;
@@ -70,15 +66,14 @@ std::map<std::string, Rail> jetson_rails(const std::string& sysfs) {
 
 bool is_apu(const std::string& folder) {
   // Only an APU has a north bridge to tell the voltage of.
-  return std::ranges::any_of(worker::entries_of(folder + "/hwmon"), [](const std::string& hwmon) {
-    return worker::read_value(hwmon + "/in1_label") == "vddnb";
-  });
+  return std::ranges::any_of(entries_of(folder + "/hwmon"),
+                             [](const std::string& hwmon) { return read_value(hwmon + "/in1_label") == "vddnb"; });
 }
 
 std::optional<Meter> hwmon_meter(const std::string& folder) {
-  for (const std::string& hwmon : worker::entries_of(folder + "/hwmon")) {
+  for (const std::string& hwmon : entries_of(folder + "/hwmon")) {
     // Others, such as i915_gt0, meter a part of the card.
-    const std::string driver = worker::read_value(hwmon + "/name");
+    const std::string driver = read_value(hwmon + "/name");
     if (driver == "amdgpu") return amdgpu_meter(folder, hwmon);
     if (driver == "i915" || driver == "xe") return intel_meter(driver, hwmon);
   }
@@ -99,7 +94,7 @@ std::optional<Meter> jetson_meter(const std::string& sysfs) {
         if (auto refusal = unreadable(path, sysfs + "/bus/i2c/drivers/ina3221/*/hwmon/*/*_input")) return refusal;
       }
       meter.channels.push_back({name, [=] { return read_count(millivolts) * read_count(milliamperes); }});
-      const double interval = std::strtod(worker::read_value(hwmon + "/update_interval").c_str(), nullptr) / 1000;
+      const double interval = parse_number<double>(read_value(hwmon + "/update_interval")).value_or(0) / 1000;
       meter.facts.period = std::max(meter.facts.period, interval);
     }
     return meter;

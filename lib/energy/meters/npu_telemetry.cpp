@@ -6,9 +6,9 @@
 #include <array>
 #include <cstdlib>
 
-#include "backends/worker/system_files.hpp"
 #include "energy/meters/sysfs.hpp"
 #include "io/file.hpp"
+#include "io/surroundings.hpp"
 
 namespace triroute::meters {
 namespace {
@@ -39,8 +39,8 @@ std::uint64_t read_word(const std::string& path, off_t offset) {
 
 std::optional<Meter> npu_telemetry_meter(const std::string& sysfs) {
   constexpr double kPeriod = 0.01;
-  for (const std::string& folder : worker::entries_of(sysfs + "/class/intel_pmt")) {
-    const std::uint64_t guid = std::strtoull(worker::read_value(folder + "/guid").c_str(), nullptr, 16);
+  for (const std::string& folder : entries_of(sysfs + "/class/intel_pmt")) {
+    const std::uint64_t guid = std::strtoull(read_value(folder + "/guid").c_str(), nullptr, 16);
     const auto* layout = std::ranges::find(kLayouts, guid, &TelemetryLayout::guid);
     if (layout == kLayouts.end()) continue;
     const std::string path = folder + "/telem";

@@ -8,11 +8,11 @@
 #include <cstdlib>
 #include <filesystem>
 #include <memory>
-#include <sstream>
 
-#include "backends/worker/system_files.hpp"
+#include "core/parse.hpp"
 #include "energy/meters/sysfs.hpp"
 #include "io/file.hpp"
+#include "io/surroundings.hpp"
 
 namespace triroute::meters {
 namespace {
@@ -27,9 +27,9 @@ struct Zone {
 /// Zones are told by name, since their numbers differ between machines.
 std::vector<Zone> zones_to_sum(const std::string& sysfs, std::string_view family, RaplPart part) {
   std::vector<Zone> zones;
-  for (const std::string& folder : worker::entries_of(sysfs + "/class/powercap")) {
+  for (const std::string& folder : entries_of(sysfs + "/class/powercap")) {
     if (std::filesystem::path(folder).filename().string().starts_with(family))
-      zones.push_back({folder, worker::read_value(folder + "/name")});
+      zones.push_back({folder, read_value(folder + "/name")});
   }
   const auto is_package = [](const Zone& zone) { return zone.name.starts_with("package-"); };
   const bool has_package = std::ranges::any_of(zones, is_package);
@@ -43,15 +43,13 @@ std::vector<Zone> zones_to_sum(const std::string& sysfs, std::string_view family
 
 /// "0,18" or "0-1": one processor of each package.
 std::vector<int> processors_in(const std::string& list) {
-  constexpr long kMostProcessors = 8192;
+  constexpr int kMostProcessors = 8192;
   std::vector<int> processors;
-  std::istringstream parts(list);
-  for (std::string part; std::getline(parts, part, ',');) {
-    char* end = nullptr;
-    const long first = std::max(0L, std::strtol(part.c_str(), &end, 10));
-    const long last = *end == '-' ? std::strtol(end + 1, nullptr, 10) : first;
-    for (long processor = first; processor <= std::min(last, kMostProcessors); ++processor)
-      processors.push_back(static_cast<int>(processor));
+  for (const std::string_view part : split_at(list, ',')) {
+    const std::vector<std::string_view> ends = split_at(part, '-');
+    const int last = std::min(parse_number<int>(ends.back()).value_or(-1), kMostProcessors);
+    for (int processor = parse_number<int>(ends.front()).value_or(0); processor <= last; ++processor)
+      processors.push_back(processor);
   }
   return processors;
 }
@@ -59,11 +57,11 @@ std::vector<int> processors_in(const std::string& list) {
 /// Nothing, with `errno` set, where the kernel refuses.
 std::optional<MeterChannel> perf_channel(const std::string& source, const std::string& event, int processor) {
   const std::string path = source + "/events/" + event;
-  const std::string setting = worker::read_value(path);  // event=0x02
-  const double unit = std::strtod(worker::read_value(path + ".scale").c_str(), nullptr);
+  const std::string setting = read_value(path);  // event=0x02
+  const double unit = parse_number<double>(read_value(path + ".scale")).value_or(0);
   perf_event_attr attributes{};
   attributes.size = sizeof attributes;
-  attributes.type = std::strtoul(worker::read_value(source + "/type").c_str(), nullptr, 10);
+  attributes.type = parse_number<std::uint32_t>(read_value(source + "/type")).value_or(0);
   attributes.config = std::strtoull(setting.c_str() + setting.find('=') + 1, nullptr, 0);
   const long opened = syscall(SYS_perf_event_open, &attributes, -1, processor, -1, PERF_FLAG_FD_CLOEXEC);
   if (opened < 0) return std::nullopt;
@@ -89,7 +87,7 @@ std::optional<Meter> powercap_meter(const std::string& sysfs, RaplPart part) {
         return refusal;
       }
       MeterChannel& channel = meter.channels.emplace_back(file_channel(zone.name, path));
-      channel.range = std::strtoull(worker::read_value(zone.folder + "/max_energy_range_uj").c_str(), nullptr, 10);
+      channel.range = parse_number<std::uint64_t>(read_value(zone.folder + "/max_energy_range_uj")).value_or(0);
       channel.optional = zone.name == "dram";
     }
     meter.rests = part == RaplPart::graphics;
@@ -104,7 +102,7 @@ std::optional<Meter> perf_meter(const std::string& sysfs, RaplPart part) {
   const char* const main = part == RaplPart::graphics ? "energy-gpu" : has("energy-pkg") ? "energy-pkg" : "energy-psys";
   if (!has(main)) return std::nullopt;
   const bool by_package = main == std::string_view("energy-pkg");
-  std::vector<int> processors = processors_in(worker::read_value(source + "/cpumask"));
+  std::vector<int> processors = processors_in(read_value(source + "/cpumask"));
   if (processors.empty()) return std::nullopt;
   if (!by_package) processors.resize(1);
 

@@ -6,6 +6,7 @@
 #include "backends/cublas/worker/staging.hpp"
 #include "core/clock.hpp"
 #include "core/quantity.hpp"
+#include "core/range.hpp"
 
 namespace triroute::cublas {
 namespace {
@@ -27,8 +28,7 @@ struct Regions {
     for (const int side : {0, 1}) {
       const Matrices& matrices = arrangement.factors[side];
       factors[side] = results;
-      results += (items * (matrices.shared ? 0 : matrices.bytes()) + kRegionAlignment - 1) / kRegionAlignment *
-                 kRegionAlignment;
+      results += divide_up(items * (matrices.shared ? 0 : matrices.bytes()), kRegionAlignment) * kRegionAlignment;
     }
     end = results + items * arrangement.result.bytes();
   }

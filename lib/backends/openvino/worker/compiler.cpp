@@ -6,8 +6,8 @@
 #include <sstream>
 
 #include "backends/openvino/ability.hpp"
-#include "backends/worker/system_files.hpp"
 #include "io/file.hpp"
+#include "io/surroundings.hpp"
 
 namespace triroute::openvino {
 namespace {
@@ -44,8 +44,7 @@ std::string folder_of_compiled_models() {
 void trim_folder(const std::string& folder) {
   std::error_code gone;
   std::multimap<fs::file_time_type, std::string, std::greater<>> newest_first;
-  for (const std::string& path : worker::entries_of(folder))
-    newest_first.emplace(fs::last_write_time(path, gone), path);
+  for (const std::string& path : entries_of(folder)) newest_first.emplace(fs::last_write_time(path, gone), path);
   std::size_t bytes = 0;
   for (const auto& [time, path] : newest_first) {
     const std::size_t size = fs::file_size(path, gone);
