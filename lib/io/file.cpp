@@ -82,6 +82,17 @@ std::string read_to_end(int fd, const std::string& path, std::size_t limit) {
   return text;
 }
 
+void write_all(int fd, const std::string& path, std::uint64_t offset, std::span<iovec> left) {
+  while (!left.empty()) {
+    const ssize_t wrote = pwritev(fd, left.data(), std::min<std::size_t>(left.size(), IOV_MAX), offset);
+    if (wrote < 0 && errno != EINTR) throw Error("cannot write {}: {}", path, errno_text());
+    std::size_t done = std::max<ssize_t>(wrote, 0);
+    offset += done;
+    for (; !left.empty() && done >= left.front().iov_len; left = left.subspan(1)) done -= left.front().iov_len;
+    if (done > 0) left.front() = {static_cast<std::byte*>(left.front().iov_base) + done, left.front().iov_len - done};
+  }
+}
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -136,19 +147,20 @@ void File::write(std::uint64_t offset, std::span<const Bytes> parts) const {
       pieces.push_back({part.data(), part.size()});
     }
   }
-  // Allocating a large range at once is quicker than block by block. A failure shows in the write.
-  constexpr std::size_t kWorthAllocating = 1 << 18;
+  constexpr std::size_t kWorthReserving = 1 << 18;
   std::size_t total = 0;
   for (const iovec& piece : pieces) total += piece.iov_len;
-  if (total >= kWorthAllocating) fallocate(descriptor_.get(), FALLOC_FL_KEEP_SIZE, offset, total);
-  for (std::span<iovec> left = pieces; !left.empty();) {
-    const ssize_t wrote = pwritev(descriptor_.get(), left.data(), std::min<std::size_t>(left.size(), IOV_MAX), offset);
-    if (wrote < 0 && errno != EINTR) throw Error("cannot write {}: {}", path_, errno_text());
-    std::size_t done = std::max<ssize_t>(wrote, 0);
-    offset += done;
-    for (; !left.empty() && done >= left.front().iov_len; left = left.subspan(1)) done -= left.front().iov_len;
-    if (done > 0) left.front() = {static_cast<std::byte*>(left.front().iov_base) + done, left.front().iov_len - done};
-  }
+  if (total >= kWorthReserving) reserve(offset, total);
+  write_all(descriptor_.get(), path_, offset, pieces);
+}
+
+void File::reserve(std::uint64_t offset, std::uint64_t size) const {
+  fallocate(descriptor_.get(), FALLOC_FL_KEEP_SIZE, offset, size);
+}
+
+void File::fill(std::uint64_t offset, std::span<const std::byte> bytes) const {
+  iovec piece{const_cast<std::byte*>(bytes.data()), bytes.size()};
+  write_all(descriptor_.get(), path_, offset, {&piece, 1});
 }
 
 void File::discard(std::uint64_t offset, std::uint64_t size) const {

@@ -46,6 +46,11 @@ class File {
   Bytes copy(std::uint64_t offset, std::size_t size) const;
   void write(std::uint64_t offset, std::span<const Bytes> parts) const;
 
+  /// Asks for a large range's disk space at once, which is quicker than block by block. A failure shows in the write.
+  void reserve(std::uint64_t offset, std::uint64_t size) const;
+  /// Writes a part of what was reserved.
+  void fill(std::uint64_t offset, std::span<const std::byte> bytes) const;
+
   /// Gives a range's disk space back, where the file system can.
   void discard(std::uint64_t offset, std::uint64_t size) const;
 
