@@ -67,18 +67,21 @@ ssize_t read_some(int fd, std::span<char> block) {
   return ::read(fd, block.data(), block.size());
 }
 
+void read_blocks(int fd, const std::string& path, const std::function<void(std::string_view)>& visit) {
+  std::array<char, 65536> block;
+  while (const ssize_t got = read_some(fd, block)) {
+    if (got < 0 && errno != EINTR) throw Error("cannot read {}: {}", path, errno_text());
+    if (got > 0) visit({block.data(), static_cast<std::size_t>(got)});
+  }
+}
+
 std::string read_to_end(int fd, const std::string& path, std::size_t limit) {
   const auto check_length = [&](std::size_t length) {
     if (length > limit) throw Error("{} is larger than the limit of {} MiB", path, limit >> 20);
   };
   if (struct stat status{}; fstat(fd, &status) == 0) check_length(status.st_size);
   std::string text;
-  std::array<char, 65536> block;
-  while (const ssize_t got = read_some(fd, block)) {
-    if (got < 0 && errno != EINTR) throw Error("cannot read {}: {}", path, errno_text());
-    text.append(block.data(), std::max<ssize_t>(got, 0));
-    check_length(text.size());
-  }
+  read_blocks(fd, path, [&](std::string_view block) { check_length(text.append(block).size()); });
   return text;
 }
 
@@ -177,6 +180,11 @@ std::string read_text(const std::string& path, std::size_t limit) {
 }
 
 std::string read_stdin(std::size_t limit) { return read_to_end(STDIN_FILENO, "stdin", limit); }
+
+void read_in_blocks(const std::string& path, const std::function<void(std::string_view)>& visit) {
+  if (path.empty()) return read_blocks(STDIN_FILENO, "stdin", visit);
+  read_blocks(open_to_read(path).get(), path, visit);
+}
 
 void replace_file(const std::string& path, std::string_view content) {
   const std::string draft = fmt::format("{}.{}.tmp", path, gettid());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -68,6 +69,9 @@ Bytes read_file(const std::string& path);
 std::string read_text(const std::string& path, std::size_t limit = SIZE_MAX);
 
 std::string read_stdin(std::size_t limit);
+
+/// A whole file or pipe, a piece at a time. An empty `path` means stdin.
+void read_in_blocks(const std::string& path, const std::function<void(std::string_view)>& visit);
 
 /// Replaces `path` by rename, so that a reader sees the old content or the new. Makes the folders above it.
 void replace_file(const std::string& path, std::string_view content);
