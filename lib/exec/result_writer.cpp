@@ -130,6 +130,8 @@ void ResultWriter::join(std::size_t file, Range range, std::span<Item> items) {
   for (std::int64_t i = 0; i < range.count; ++i) {
     Item& item = items[i];
     if (!item.ok() || (job_.results_are_batched() && item.blob->path.empty() && item.blob->bytes.empty())) continue;
+    if (joined_format_ == FileFormat::csv && !item.blob && job_.ranking.top_k == 0)
+      fit_columns(joined, range.first + i, selections_[file].of(item.tensors));
     Tensor decoded;
     try {
       if (joined_format_ != FileFormat::npy) {
@@ -162,6 +164,21 @@ void ResultWriter::append_text(Joined& joined, std::int64_t index, const Item& i
   const std::scoped_lock lock(joined.mutex);
   if (!std::exchange(joined.started, true))
     start_with(joined.file, csv_header(job_.ranking, selection.of(job_.result_names), selection.of(item.tensors)));
+}
+
+/// A table has one heading, which has to be true of every row.
+void ResultWriter::fit_columns(Joined& joined, std::int64_t index, std::span<const Tensor> tensors) const {
+  const auto width = [](const Tensor& tensor) { return element_count(tensor.shape); };
+  const std::scoped_lock lock(joined.mutex);
+  if (joined.columns.empty()) {
+    std::ranges::transform(tensors, std::back_inserter(joined.columns), width);
+    joined.first_index = index;
+  }
+  if (std::ranges::equal(tensors, joined.columns, {}, width)) return;
+  throw Error(
+      "cannot join {}: {} and {} give different numbers of values, so no heading fits both; write .jsonl, or put "
+      "{{stem}} in \"output\" for a file each",
+      path_.pattern.text(), job_.naming->name(joined.first_index), job_.naming->name(index));
 }
 
 void ResultWriter::stack(Joined& joined, std::int64_t index, const Tensor& tensor) const {

@@ -56,7 +56,8 @@ class ResultWriter {
     OrderedFile file;
     std::mutex mutex;
     bool started = false;
-    std::optional<TensorType> row;  ///< of a stacked array
+    std::optional<TensorType> row;      ///< of a stacked array
+    std::vector<std::int64_t> columns;  ///< of a table: how many each tensor takes
     std::int64_t first_index = 0;
     std::int64_t rows = 0;
   };
@@ -66,6 +67,7 @@ class ResultWriter {
   void join(std::size_t file, Range range, std::span<Item> items);
   void append_text(Joined& joined, std::int64_t index, const Item& item, const TensorSelection& selection,
                    std::vector<Bytes>& parts) const;
+  void fit_columns(Joined& joined, std::int64_t index, std::span<const Tensor> tensors) const;
   void stack(Joined& joined, std::int64_t index, const Tensor& tensor) const;
 
   const Job& job_;
