@@ -1,7 +1,7 @@
 #include "io/file_list.hpp"
 
-#include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "core/hash.hpp"
 
@@ -14,48 +14,81 @@ std::uint32_t digest(Numbers... numbers) {
   return quick_hash({reinterpret_cast<const char*>(words.data()), sizeof words});
 }
 
-}  // namespace
+struct FileStamp {
+  std::uint64_t size;
+  std::uint64_t links;
+  std::uint32_t identity;     ///< of the inode and the time of the last write
+  std::uint32_t status_time;  ///< of ctime, which no program can set back
+};
 
-FileList::FileList(std::string root) : root_(std::move(root)) {
-  if (!root_.ends_with('/')) root_ += '/';
-}
-
-FileList::Entry FileList::stamp(std::uint64_t name_offset, const struct stat& status) {
-  return {.name_offset = name_offset,
-          .size = static_cast<std::uint64_t>(status.st_size),
+FileStamp stamp_of(const struct stat& status) {
+  return {.size = static_cast<std::uint64_t>(status.st_size),
+          .links = status.st_nlink,
           .identity = digest(status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec),
-          .links = static_cast<std::uint32_t>(status.st_nlink),
           .status_time = digest(status.st_ctim.tv_sec, status.st_ctim.tv_nsec)};
 }
 
+FileStamp stamp_in(const std::string& entry) {
+  FileStamp stamp{};
+  std::memcpy(&stamp, entry.data() + entry.size() - sizeof stamp, sizeof stamp);
+  return stamp;
+}
+
+std::string_view path_in(const std::string& entry) { return {entry.data(), entry.size() - 1 - sizeof(FileStamp)}; }
+
+}  // namespace
+
 void FileList::add(std::string_view absolute_path, const struct stat& status) {
-  entries_.push_back(stamp(names_.size(), status));
-  names_ += absolute_path.substr(root_.size());
-  names_ += '\0';
+  const FileStamp stamp = stamp_of(status);
+  std::string entry;
+  entry.reserve(absolute_path.size() + 1 + sizeof stamp);
+  entry.append(absolute_path).append(1, '\0').append(reinterpret_cast<const char*>(&stamp), sizeof stamp);
+  entries_.add(std::move(entry));
 }
 
 void FileList::sort() {
-  const auto name = [this](const Entry& entry) { return name_of(entry); };
-  std::ranges::sort(entries_, {}, name);
-  entries_.erase(std::ranges::unique(entries_, {}, name).begin(), entries_.end());
+  Spool sorted;
+  std::string last;
+  entries_.for_each_sorted([&](const std::string& entry) {
+    if (path_in(entry) != last) sorted.add(entry);
+    last = path_in(entry);
+  });
+  entries_ = std::move(sorted);
 }
 
+FileList FileList::part(Range range) const {
+  FileList files;
+  files.root_ = root_;
+  for (std::int64_t index = range.first; index < range.end(); ++index) files.entries_.add(entries_[index]);
+  return files;
+}
+
+std::string FileList::path(std::int64_t index) const {
+  std::string entry = entries_[index];
+  entry.resize(path_in(entry).size());
+  return entry;
+}
+
+std::uint64_t FileList::file_size(std::int64_t index) const { return stamp_in(entries_[index]).size; }
+
 std::uint64_t FileList::fingerprint(std::int64_t index) const {
-  const Entry& entry = entries_[index];
-  const std::uint64_t state = entry.size ^ (std::uint64_t{entry.identity} << 32U | entry.status_time);
-  return quick_hash(relative(index), quick_hash(root_, state));
+  const std::string entry = entries_[index];
+  const FileStamp stamp = stamp_in(entry);
+  const std::uint64_t state = stamp.size ^ (std::uint64_t{stamp.identity} << 32U | stamp.status_time);
+  return quick_hash(path_in(entry).substr(root_.size()), quick_hash(root_, state));
 }
 
 std::vector<std::string> FileList::changed() const {
   std::vector<std::string> paths;
   for (std::int64_t index = 0; index < size(); ++index) {
+    const std::string entry = entries_[index];
     struct stat status{};
-    const bool exists = stat(path(index).c_str(), &status) == 0;
-    const Entry& was = entries_[index];
-    const Entry is = stamp(0, status);
+    const bool exists = stat(entry.c_str(), &status) == 0;
+    const FileStamp was = stamp_in(entry);
+    const FileStamp is = stamp_of(status);
     // A new ctime betrays a write whose mtime was put back, unless a new link explains it.
     const bool disguised = is.status_time != was.status_time && is.links == was.links;
-    if (!exists || is.size != was.size || is.identity != was.identity || disguised) paths.push_back(path(index));
+    if (!exists || is.size != was.size || is.identity != was.identity || disguised) paths.emplace_back(path_in(entry));
   }
   return paths;
 }

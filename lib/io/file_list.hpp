@@ -7,22 +7,25 @@
 #include <string_view>
 #include <vector>
 
+#include "core/range.hpp"
+#include "io/spool.hpp"
+
 namespace triroute {
 
-/// Files, each remembered as it was when it was added, in a few dozen bytes apiece.
+/// Files, each remembered as it was when it was added.
 class FileList {
  public:
-  /// `root` is an absolute folder above every file that will be added.
-  explicit FileList(std::string root = "/");
-
   void add(std::string_view absolute_path, const struct stat& status);
   /// Bytewise, dropping repeats.
   void sort();
+  /// `root` ends in a slash, and is above every file.
+  void name_from(std::string root) { root_ = std::move(root); }
+  FileList part(Range range) const;
 
-  std::int64_t size() const { return static_cast<std::int64_t>(entries_.size()); }
-  std::string_view relative(std::int64_t index) const { return name_of(entries_[index]); }
-  std::string path(std::int64_t index) const { return root_ + std::string(relative(index)); }
-  std::uint64_t file_size(std::int64_t index) const { return entries_[index].size; }
+  std::int64_t size() const { return entries_.size(); }
+  std::string path(std::int64_t index) const;
+  std::string relative(std::int64_t index) const { return path(index).erase(0, root_.size()); }
+  std::uint64_t file_size(std::int64_t index) const;
   /// Of its path and of all that a change to it would alter.
   std::uint64_t fingerprint(std::int64_t index) const;
 
@@ -30,20 +33,8 @@ class FileList {
   std::vector<std::string> changed() const;
 
  private:
-  struct Entry {
-    std::uint64_t name_offset;
-    std::uint64_t size;
-    std::uint32_t identity;  ///< of the inode and the time of the last write
-    std::uint32_t links;
-    std::uint32_t status_time;  ///< of ctime, which no program can set back
-  };
-
-  static Entry stamp(std::uint64_t name_offset, const struct stat& status);
-  std::string_view name_of(const Entry& entry) const { return names_.c_str() + entry.name_offset; }
-
-  std::string root_;
-  std::string names_;
-  std::vector<Entry> entries_;
+  std::string root_ = "/";
+  Spool entries_;  ///< each a path, a NUL and a stamp
 };
 
 }  // namespace triroute

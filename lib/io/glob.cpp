@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "io/file.hpp"
 #include "io/interrupt.hpp"
 #include "io/output_folder.hpp"
 
@@ -20,6 +21,9 @@ bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 /// Absolute and free of `.` and `..`, with links resolved only where a `..` depends on them.
 std::string resolved(const std::string& base, std::string_view path) {
+  std::string joined = path.starts_with('/') ? std::string(path) : fmt::format("{}/{}", base, path);
+  if (joined.find("/.") == std::string::npos && joined.find("//") == std::string::npos && !joined.ends_with('/'))
+    return joined;
   fs::path out;
   for (const fs::path& part : fs::path(base) / path) {
     std::error_code missing;
@@ -152,20 +156,33 @@ void count_near_misses(FileList& near, Matches& matches) {
   }
 }
 
-/// Gives each line's number and path. Going through a list twice takes far less memory than keeping its paths.
-template <typename Visit>
-void for_each_path(std::string_view text, const std::string& base, const Visit& visit) {
-  std::size_t line_number = 0;
-  for (std::string_view line : split_lines(text)) {
-    stop_if_interrupted();
-    ++line_number;
-    std::string_view bare = trim(line);
-    if (bare.size() > 1 && bare.starts_with('"') && bare.ends_with('"')) bare = bare.substr(1, bare.size() - 2);
-    if (bare.empty()) continue;
-    // Padding and quotes belong to the name only where a file is really called that.
-    if (bare != line && !exists(resolved(base, line))) line = bare;
-    visit(line_number, resolved(base, line));
-  }
+/// Gives each line and its number, holding only a block of the text at a time.
+void for_each_line(const std::string& path, const std::function<void(std::size_t, std::string_view)>& visit) {
+  constexpr std::size_t kLongestLine = 1 << 16;
+  std::size_t number = 0;
+  std::string text;
+  const auto give = [&](std::size_t length) {
+    for (const std::string_view line : split_lines({text.data(), length})) visit(++number, line);
+    text.erase(0, length);
+  };
+  read_in_blocks(path, [&](std::string_view block) {
+    if (block.find('\0') != std::string_view::npos)
+      throw Invalid("the list holds NUL bytes; save it as UTF-8, one path a line");
+    text += block;
+    // A last CR may be half of a CRLF.
+    give(std::string_view(text).substr(0, text.size() - (text.ends_with('\r') ? 1 : 0)).find_last_of("\r\n") + 1);
+    if (text.size() > kLongestLine) throw Invalid("line {} is too long for a path; give one path a line", number + 1);
+  });
+  give(text.size());
+}
+
+/// Empty for a blank line.
+std::string listed_path(std::string_view line, const std::string& base) {
+  std::string_view bare = trim(line);
+  if (bare.size() > 1 && bare.starts_with('"') && bare.ends_with('"')) bare = bare.substr(1, bare.size() - 2);
+  if (bare.empty()) return {};
+  // Padding and quotes belong to the name only where a file is really called that.
+  return resolved(base, bare != line && !exists(resolved(base, line)) ? bare : line);
 }
 
 std::string advice_for(const std::string& pattern, const std::string& base, const FileList& near_misses) {
@@ -203,7 +220,8 @@ Matches match_files(std::span<const std::string> patterns, const std::string& ba
       root = common_folder(root, folder_of(globs.back().emplace_back(split_glob(alternative, base)).folder));
     }
   }
-  Matches matches{FileList(root)};
+  Matches matches;
+  matches.files.name_from(root);
   Walker walker(matches, guard);
   for (std::size_t i = 0; i < patterns.size(); ++i) {
     const std::int64_t before = matches.files.size();
@@ -217,24 +235,30 @@ Matches match_files(std::span<const std::string> patterns, const std::string& ba
   return matches;
 }
 
-FileList list_files(std::string_view text, const std::string& base, const PathGuard& guard) {
-  if (text.find('\0') != std::string_view::npos)
-    throw Invalid("the list holds NUL bytes; save it as UTF-8, one path a line");
+FileList list_files(const std::string& list, const std::string& base, const PathGuard& guard, std::int64_t most) {
+  FileList files;
   std::string root;
-  for_each_path(text, base,
-                [&](std::size_t /*line*/, const std::string& path) { root = common_folder(root, folder_of(path)); });
-  if (root.empty()) throw Invalid("the list is empty; give one path a line");
-  FileList files(root);
   std::string guarded_folder;
-  for_each_path(text, base, [&](std::size_t line, const std::string& path) {
-    if (std::string folder = folder_of(path); folder != guarded_folder) guard(guarded_folder = std::move(folder));
-    if (std::error_code missing; fs::is_symlink(path, missing)) guard(path);
-    try {
-      files.add(path, require_file(path));
-    } catch (const Invalid& invalid) {
-      throw Invalid("line {}: {}", line, invalid.what());
+  for_each_line(list, [&](std::size_t number, std::string_view line) {
+    stop_if_interrupted();
+    const std::string path = listed_path(line, base);
+    if (path.empty()) return;
+    if (std::string folder = folder_of(path); folder != guarded_folder) {
+      root = common_folder(root, folder);
+      guard(guarded_folder = std::move(folder));
     }
+    struct stat status{};
+    const bool plain = lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+    if (S_ISLNK(status.st_mode)) guard(path);
+    try {
+      files.add(path, plain ? status : require_file(path));
+    } catch (const Invalid& invalid) {
+      throw Invalid("line {}: {}", number, invalid.what());
+    }
+    if (files.size() > most) throw Invalid("the list is over the limit of {}; split the batch", counted(most, "item"));
   });
+  if (root.empty()) throw Invalid("the list is empty; give one path a line");
+  files.name_from(root);
   return files;
 }
 

@@ -22,8 +22,8 @@ struct Matches {
 /// Dotfiles and output folders are passed over. Each pattern has to match something.
 Matches match_files(std::span<const std::string> patterns, const std::string& base, const PathGuard& guard);
 
-/// The files that a text lists, one a line, in that order.
-FileList list_files(std::string_view text, const std::string& base, const PathGuard& guard);
+/// The files that a text file lists, one a line, in that order; at `most` so many. An empty `list` means stdin.
+FileList list_files(const std::string& list, const std::string& base, const PathGuard& guard, std::int64_t most);
 
 /// The status of a regular file that has to exist.
 struct stat require_file(const std::string& path);

@@ -130,7 +130,7 @@ class TruthTable {
     for (std::string_view tail = full;; tail.remove_prefix(tail.find('/') + 1)) {
       if (const auto found = rows_by_path_.find(tail); found != rows_by_path_.end()) return found->second;
       if (tail.find('/') == std::string_view::npos)
-        throw Invalid("no line names {0}; give one such as \"{0},3\" for each item", name);
+        throw Invalid("no line names {0}, byte for byte; give one such as \"{0},3\" for each item", name);
     }
   }
 

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
-#include <unordered_set>
 
-#include "core/hash.hpp"
 #include "core/text.hpp"
 #include "exec/result_writer.hpp"
 #include "io/process.hpp"
+#include "io/spool.hpp"
 #include "work/kernel.hpp"
 
 namespace triroute {
@@ -162,34 +161,35 @@ void check_result_types(const Job& job) {
 }
 
 void check_outputs_are_distinct(std::span<const Job> jobs) {
-  std::vector<std::uint64_t> hashes;
-  std::unordered_set<std::string> folders;
+  Spool claims;
   for_each_output(jobs, [&](const Job& job, std::int64_t index, const std::string& path) {
     if (path.starts_with("../") || path == ".." || path == ".") {
       throw Invalid("{}: for {}, \"{}\" escapes the results folder; use {{index}} in its place", job.output->place,
                     owner(job, index), path);
     }
-    hashes.push_back(quick_hash(path));
-    for (std::size_t slash = path.rfind('/');
-         slash != std::string::npos && slash > 0 && folders.insert(path.substr(0, slash)).second;)
-      slash = path.rfind('/', slash - 1);
+    // The slash puts whatever lies under a path right after it.
+    claims.add(fmt::format("{}/{}{:09}{:09}", path, '\0', &job - jobs.data(), index));
   });
-  for (const std::string& folder : folders) hashes.push_back(quick_hash(folder));
-  std::ranges::sort(hashes);
-  const auto repeated = std::ranges::adjacent_find(hashes);
-  if (repeated == hashes.end()) return;
-
-  std::map<std::string, std::string> owners;
-  for_each_output(jobs, [&](const Job& job, std::int64_t index, const std::string& path) {
-    if (quick_hash(path) != *repeated) return;
-    if (folders.contains(path))
-      throw Invalid("{}: outputs collide: {} would write \"{}\", which other results need as a folder; rename one",
-                    job.output->place, owner(job, index), path);
-    const auto [first, is_new] = owners.try_emplace(path, owner(job, index));
-    if (is_new) return;
-    throw Invalid(
-        "{}: outputs collide: {} and {} would both write \"{}\"; tell them apart, with {{path}} or {{index}} for items",
-        job.output->place, first->second, owner(job, index), path);
+  std::string last;
+  claims.for_each_sorted([&](const std::string& claim) {
+    const std::string_view taken = last.c_str();
+    if (!taken.empty() && claim.starts_with(taken)) {
+      const auto job_in = [&](const std::string& text) -> const Job& {
+        return jobs[std::stoi(text.substr(text.find('\0') + 1, 9))];
+      };
+      const auto owner_in = [&](const std::string& text) {
+        return owner(job_in(text), std::stoi(text.substr(text.size() - 9)));
+      };
+      const std::string_view path = taken.substr(0, taken.size() - 1);
+      if (claim[taken.size()] != '\0')
+        throw Invalid("{}: outputs collide: {} would write \"{}\", which other results need as a folder; rename one",
+                      job_in(last).output->place, owner_in(last), path);
+      throw Invalid(
+          "{}: outputs collide: {} and {} would both write \"{}\"; tell them apart, with {{path}} or {{index}} for "
+          "items",
+          job_in(claim).output->place, owner_in(last), owner_in(claim), path);
+    }
+    last = claim;
   });
 }
 

@@ -19,8 +19,6 @@
 namespace triroute {
 namespace {
 
-constexpr std::size_t kLargestList = std::size_t{16} << 30;
-
 class Opener {
  public:
   Opener(Manifest& manifest, WatchedFiles& files, std::vector<std::string>& warnings)
@@ -82,10 +80,9 @@ class Opener {
   }
 
   FileList list(const ListSpec& spec) {
-    if (spec.path == "-") return list_files(read_stdin(kLargestList), std::filesystem::current_path(), files_.guard());
+    if (spec.path == "-") return list_files("", std::filesystem::current_path(), files_.guard(), kMostItems);
     files_.add(spec.path);
-    return at_place(spec.path,
-                    [&] { return list_files(read_text(spec.path, kLargestList), manifest_.folder, files_.guard()); });
+    return at_place(spec.path, [&] { return list_files(spec.path, manifest_.folder, files_.guard(), kMostItems); });
   }
 
   void pair_operands(Job& job) {

@@ -130,15 +130,35 @@ class CountSource final : public Source {
   std::int64_t count_;
 };
 
+class PartSource final : public Source {
+ public:
+  PartSource(std::shared_ptr<const Source> whole, Range range) : whole_(std::move(whole)), range_(range) {
+    if (const FileList* files = whole_->files()) files_ = files->part(range);
+  }
+  std::int64_t count() const override { return range_.count; }
+  std::int64_t first() const override { return whole_->first() + range_.first; }
+  const FileList* files() const override { return files_ ? &*files_ : nullptr; }
+  std::optional<TensorType> type() const override { return whole_->type(); }
+  std::vector<Item> read(Range range) const override { return whole_->read({range_.first + range.first, range.count}); }
+
+ private:
+  std::shared_ptr<const Source> whole_;
+  Range range_;
+  std::optional<FileList> files_;
+};
+
 }  // namespace
 
 std::string Source::name(std::int64_t index) const {
-  return files() != nullptr ? std::string(files()->relative(index)) : std::to_string(index);
+  return files() != nullptr ? files()->relative(index) : std::to_string(first() + index);
 }
 
 std::shared_ptr<const Source> file_source(FileList files) { return std::make_shared<FileSource>(std::move(files)); }
 std::shared_ptr<const Source> rows_source(const std::string& path) { return std::make_shared<RowsSource>(path); }
 std::shared_ptr<const Source> random_source(const RandomSpec& spec) { return std::make_shared<RandomSource>(spec); }
 std::shared_ptr<const Source> count_source(std::int64_t count) { return std::make_shared<CountSource>(count); }
+std::shared_ptr<const Source> part_of(std::shared_ptr<const Source> whole, Range range) {
+  return std::make_shared<PartSource>(std::move(whole), range);
+}
 
 }  // namespace triroute

@@ -49,6 +49,8 @@ class Source {
   virtual const FileList* files() const { return nullptr; }
   /// The type, where every item is a tensor of the same one.
   virtual std::optional<TensorType> type() const { return std::nullopt; }
+  /// The index that its first item has in the whole source, of which it may be a part.
+  virtual std::int64_t first() const { return 0; }
 
   /// A file's path below the source's fixed prefix, or else the index.
   std::string name(std::int64_t index) const;
@@ -59,5 +61,7 @@ std::shared_ptr<const Source> file_source(FileList files);
 std::shared_ptr<const Source> rows_source(const std::string& path);
 std::shared_ptr<const Source> random_source(const RandomSpec& spec);
 std::shared_ptr<const Source> count_source(std::int64_t count);
+/// Some of a source's items, counted from 0, under the names that they have in the whole.
+std::shared_ptr<const Source> part_of(std::shared_ptr<const Source> whole, Range range);
 
 }  // namespace triroute

@@ -14,6 +14,8 @@ class WatchedFiles {
   /// Throws Invalid where it is not a file.
   void add(const std::string& path);
   void add(std::shared_ptr<const Source> files) { sources_.push_back(std::move(files)); }
+  /// Replaces the sources of files, for a run that reads only part of each.
+  void watch_only(std::vector<std::shared_ptr<const Source>> files) { sources_ = std::move(files); }
 
   std::int64_t count() const;
   std::vector<std::string> changed() const;

@@ -142,3 +142,26 @@ def test_a_million_items_take_little_more_memory_than_a_tenth_of_them(triroute):
     peak(1)
     assert peak(1_000_000) < 1.5 * peak(100_000)
     assert len(np.load(triroute.out / "results/all.npy")) == 100_000
+
+
+@pytest.mark.parametrize("count", [200_000, pytest.param(1_000_000, marks=pytest.mark.full)])
+def test_many_files_take_little_more_memory_than_a_tenth_of_them(triroute, count):
+    """Each folder is a link to one, which spares the disk."""
+    (triroute.folder / "real").mkdir()
+    for number in range(1000):
+        np.save(triroute.folder / f"real/{number:03}.npy", np.full((1, 1, 3), number % 251, np.uint8))
+
+    def peak(files, listed):
+        folders = [triroute.folder / f"{files}{listed}/{number:04}" for number in range(files // 1000)]
+        folders[0].parent.mkdir()
+        for folder in folders:
+            folder.symlink_to(triroute.folder / "real")
+        triroute.write("list", "".join(f"{folder}/{n:03}.npy\r\n" for folder in folders for n in range(1000)))
+        job = GRAY | {"inputs": {"list": "list"} if listed else folders[0].parent.name, "output": "all.npy"}
+        memory = peak_memory(triroute, [job])
+        assert np.array_equal(np.load(triroute.out / "results/all.npy").ravel(), np.arange(files) % 1000 % 251)
+        return memory
+
+    peak(1000, False)
+    for listed in (False, True):
+        assert peak(count, listed) < 1.5 * peak(count // 10, listed)
