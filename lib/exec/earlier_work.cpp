@@ -62,7 +62,7 @@ void EarlierWork::look_up(int index, bool is_read) {
     for (const ItemKey& key : keys_.keys(index, {first, std::min(step, job.work.items - first)})) {
       const std::uint64_t place = index_.find(keys_.lineage(index), key);
       if (const State state = place != 0 ? state_of(index, index_.entry(place)) : State::redone;
-          state != State::redone) {
+          state != State::redone && (!reaches_results(job) || find_additions(index, key))) {
         states_[index][item] = state;
         places_[index][item] = place;
       }
@@ -78,6 +78,13 @@ EarlierWork::State EarlierWork::state_of(int job, const JournalEntry& entry) con
   if (!std::ranges::all_of(entry.files, is_intact)) return State::redone;
   if (entry.form != Form::done && entry.form != Form::images) return State::with_result;
   return is_judged(jobs_[job]) ? State::redone : State::bare;
+}
+
+bool EarlierWork::find_additions(int job, const ItemKey& key) {
+  const std::uint64_t place = index_.find(keys_.lineage(job), key_of_additions(key));
+  if (place == 0) return false;
+  additions_[job] = index_.entry(place).files;
+  return std::ranges::none_of(additions_[job], [&](const StoredFile& file) { return locate(file).empty(); });
 }
 
 /// An item that is redone needs its inputs. Returns whether that added any.

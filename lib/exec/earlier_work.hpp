@@ -16,6 +16,8 @@ class EarlierWork {
 
   /// A kept item's entry, with `item` filled in where it has its result. Nothing for one that was only passed on.
   std::optional<JournalEntry> load(int job, std::int64_t index, const std::string& scratch_folder) const;
+  /// What a kept command made in `{results}`.
+  const std::vector<StoredFile>& additions(int job) const { return additions_.at(job); }
   /// Puts a stored file, as it was written, at `path`.
   void place(const StoredFile& file, const std::string& path) const;
 
@@ -25,6 +27,7 @@ class EarlierWork {
 
   void look_up(int job, bool is_read);
   State state_of(int job, const JournalEntry& entry) const;
+  bool find_additions(int job, const ItemKey& key);
   bool redo_what_is_wanted();
   void redo_what_is_stale();
   std::string locate(const StoredFile& file) const;
@@ -37,6 +40,7 @@ class EarlierWork {
   bool may_link_;
   std::vector<std::vector<State>> states_;          ///< by job and item
   std::vector<std::vector<std::uint64_t>> places_;  ///< likewise, in the journal
+  std::map<int, std::vector<StoredFile>> additions_;
 };
 
 }  // namespace triroute::exec

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "core/hash.hpp"
+#include "exec/journal.hpp"
 #include "io/process.hpp"
 #include "work/kernel.hpp"
 
@@ -62,13 +63,22 @@ bool tells_index(const Job& job) {
          (told_name && job.naming->files() == nullptr);
 }
 
+/// Of what shapes a job's files but not its results.
+std::uint64_t presentation_of(const Job& job, std::uint64_t hash) {
+  for (const std::string& label : job.ranking.labels) hash = quick_hash(label, hash);
+  return quick_hash(job.header.value_or("\n"), mix(hash, job.ranking.top_k));
+}
+
 }  // namespace
 
 ItemKeys::ItemKeys(std::span<const Job> jobs, std::uint64_t salt) {
   jobs_.reserve(jobs.size());
+  std::uint64_t presentation = 0;
   for (const Job& job : jobs) {
-    JobKeys made{.lineage = mix(salt, settings_of(job)), .by_index = tells_index(job)};
+    JobKeys made{.lineage = mix(salt, settings_of(job)), .by_index = tells_index(job), .first = job.naming->first()};
     if (job.results_are_batched()) made.batch = job.command()->batch;
+    if (reaches_results(job)) made.lineage = mix(made.lineage, presentation);
+    presentation = presentation_of(job, presentation);
     const auto add_root = [&](const Root* root) {
       if (std::ranges::count(made.roots, root) == 0) made.roots.push_back(root);
     };
@@ -141,6 +151,7 @@ const ItemKeys::Root& ItemKeys::root_of(const Operand& operand) {
 
 std::uint64_t ItemKeys::digest(const Root& root) {
   std::uint64_t hash = mix(root.identity, root.source->count());
+  if (root.source->first() > 0) hash = mix(hash, root.source->first());
   const FileList& files = root.source->files() != nullptr ? *root.source->files() : root.rows_file;
   for (std::int64_t index = 0; index < files.size(); ++index) hash = mix(hash, files.fingerprint(index));
   return hash;
@@ -177,9 +188,10 @@ std::vector<ItemKey> ItemKeys::keys(int index, Range range) const {
     const FileList* files = root->source->files();
     const std::uint64_t common = root->rows_file.size() > 0 ? root->rows_file.fingerprint(0) : root->identity;
     for (std::int64_t i = 0; i < range.count; ++i)
-      fold(keys[i], files != nullptr ? files->fingerprint(range.first + i) : mix(common, range.first + i));
+      fold(keys[i], files != nullptr ? files->fingerprint(range.first + i)
+                                     : mix(common, root->source->first() + range.first + i));
   }
-  for (std::int64_t i = 0; job.by_index && i < range.count; ++i) fold(keys[i], range.first + i);
+  for (std::int64_t i = 0; job.by_index && i < range.count; ++i) fold(keys[i], job.first + range.first + i);
   for (std::int64_t first = 0; job.batch > 1 && first < range.count; first += job.batch) {
     const std::span batch = std::span(keys).subspan(first, std::min(job.batch, range.count - first));
     ItemKey together;

@@ -45,6 +45,7 @@ class ItemKeys {
     std::uint64_t whole = 0;  ///< of all its items together; set only where some job needs them all
     std::vector<const Root*> roots;
     bool by_index = false;
+    std::int64_t first = 0;  ///< the index of a shard's first item
     std::int64_t batch = 1;  ///< items that share a result
   };
 

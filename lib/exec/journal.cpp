@@ -43,6 +43,7 @@ Journal::Journal(std::span<const Job> jobs, const ItemKeys& keys, std::string fo
       keys_(keys),
       folder_(std::move(folder)),
       results_folder_(std::move(results_folder)),
+      results_watch_(jobs, results_folder_),
       credit_(kFirstCredit),
       states_(jobs.size()),
       file_(File::create(folder_ + kJournalRecords)) {
@@ -144,10 +145,24 @@ void Journal::append(int job, std::vector<JournalEntry> entries, Range range) {
   if (entries.empty()) return;
   const std::vector<ItemKey> keys = keys_.keys(job, range);
   if (keys.empty()) return;
-  for (JournalEntry& entry : entries) entry.key = keys[entry.index - range.first];
+  for (JournalEntry& entry : entries) {
+    const ItemKey& key = keys[entry.index - range.first];
+    entry.key = entry.form == Form::additions ? key_of_additions(key) : key;
+  }
   const std::vector<Bytes> record = journal_record(keys_.lineage(job), entries);
   const std::scoped_lock lock(mutex_);
   if (!states_[job].distrusted && !states_[job].follows_failure) write(record);
+}
+
+void Journal::oversee(int job, const std::function<void()>& work) {
+  if (!reaches_results(jobs_[job])) return work();
+  if (jobs_[job].work.items == 1) states_[job].noted = false;
+  if (auto added = results_watch_.run(job, work)) note_additions(job, *std::move(added));
+}
+
+void Journal::note_additions(int job, std::vector<StoredFile> files) {
+  states_[job].noted = true;
+  append(job, {{.form = Form::additions, .files = std::move(files)}}, {0, 1});
 }
 
 /// Under the lock, so that a kill leaves no gap before a whole record.

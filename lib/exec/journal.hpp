@@ -6,6 +6,7 @@
 
 #include "exec/journal_format.hpp"
 #include "exec/result_writer.hpp"
+#include "exec/results_watch.hpp"
 
 namespace triroute::exec {
 
@@ -31,6 +32,11 @@ class Journal {
   void add(const Chunk& chunk);
   /// For entries that are ready but for their keys, and lie within `range`.
   void append(int job, std::vector<JournalEntry> entries, Range range);
+
+  /// Runs a chunk's `work`, and sees what a command that names `{results}` does there.
+  void oversee(int job, const std::function<void()>& work);
+  /// Says that such a command only added these files to the results, so that its item can be noted.
+  void note_additions(int job, std::vector<StoredFile> files);
 
   /// Voids what was noted of this job and of all that need it, and notes no more of them.
   void distrust(int job);
@@ -62,6 +68,7 @@ class Journal {
   const ItemKeys& keys_;
   std::string folder_;
   std::string results_folder_;
+  ResultsWatch results_watch_;
   std::atomic<double> credit_;
   std::atomic<std::uint64_t> linked_bytes_ = 0;
 
@@ -74,7 +81,7 @@ class Journal {
 /// Whether a job's results are compared with something that may have changed since they were made.
 bool is_judged(const Job& job);
 
-/// A command that can reach the staged results may have changed any of them, so its work cannot be kept.
+/// Whether it is a command that can reach the staged results, and so may change any of them.
 bool reaches_results(const Job& job);
 
 }  // namespace triroute::exec

@@ -17,12 +17,13 @@ struct StoredFile {
 
 struct JournalEntry {
   enum class Form : std::uint8_t {
-    failed,  ///< it only says that a stacked array has no row for this item
-    done,    ///< nothing wanted the result
-    held,    ///< the result is `item`
-    file,    ///< a command's result is the one file
-    images,  ///< the files are its published form, which cannot be turned back into the result
-    rows,    ///< each tensor is a row of one of the files
+    failed,     ///< it only says that a stacked array has no row for this item
+    done,       ///< nothing wanted the result
+    held,       ///< the result is `item`
+    file,       ///< a command's result is the one file
+    images,     ///< the files are its published form, which cannot be turned back into the result
+    rows,       ///< each tensor is a row of one of the files
+    additions,  ///< the files are those that a command made in `{results}`; its result has an entry of its own
   };
   /// `narrowed`: in a precision that a later failure would call into doubt.
   enum class Trust : std::uint8_t { plain, verified, narrowed };

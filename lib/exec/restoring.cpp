@@ -16,6 +16,11 @@ Runner::Restored Runner::restore(int job, const EarlierWork& earlier) {
   Restored restored;
   for (const Range kept : settings_.layout.jobs[job].kept) {
     std::call_once(stages_[job].opened, [&] { open(job); });
+    if (reaches_results(definition)) {
+      for (const StoredFile& file : earlier.additions(job))
+        earlier.place(file, settings_.results_folder + '/' + file.path);
+      settings_.journal->note_additions(job, earlier.additions(job));
+    }
     for (Range range{kept.first, 0}; range.first < kept.end() && caught_signal() == 0; range = {range.end(), 0}) {
       const bool with_results = earlier.has_result(job, range.first);
       std::vector<JournalEntry> entries;
