@@ -1,9 +1,9 @@
 #include "manifest/truth_table.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <unordered_map>
 
+#include "core/parse.hpp"
 #include "core/text.hpp"
 #include "work/result_path.hpp"
 
@@ -44,9 +44,8 @@ std::vector<Row> split_rows(std::string_view text) {
 }
 
 std::optional<std::int32_t> as_index(std::string_view field) {
-  double index = -1;
-  if (std::from_chars(field.data(), field.data() + field.size(), index).ptr != field.data() + field.size())
-    return std::nullopt;
+  // A spreadsheet may save 3 as 3.0.
+  const double index = parse_number<double>(field).value_or(-1);
   return index >= 0 && index <= INT32_MAX && index == static_cast<std::int32_t>(index)
              ? std::optional<std::int32_t>(index)
              : std::nullopt;
