@@ -10,6 +10,7 @@ namespace triroute::nn {
 namespace {
 
 constexpr std::size_t kLargestFoldedAtOnce = 64 << 10;
+constexpr std::size_t kLargestSpreadAtOnce = 4 << 20;
 
 void require_same_type(Term a, Term b) {
   if (a.dtype() != b.dtype()) {
@@ -68,7 +69,11 @@ Term emit(Operation operation, const std::vector<Term>& inputs, TensorType type)
 
   Graph& graph = *first.graph;
   // Large floating-point constants are weights, which may never be wanted in this form: `fold_constants` does those.
-  const bool fold_now = !is_floating(type.dtype) || type.byte_size() <= kLargestFoldedAtOnce;
+  // So it does integers spread from a few numbers, or a tiny model could take gigabytes before its demand is known.
+  const auto is_as_large = [&](Term input) { return element_count(input.shape()) >= element_count(type.shape); };
+  const bool fold_now = is_floating(type.dtype)
+                            ? type.byte_size() <= kLargestFoldedAtOnce
+                            : type.byte_size() <= kLargestSpreadAtOnce || std::ranges::any_of(inputs, is_as_large);
   Node node{.operation = std::move(operation), .output = graph.add(std::move(type))};
   for (const Term input : inputs) node.inputs.push_back(input.id);
   const Term result{&graph, node.output};
