@@ -106,9 +106,12 @@ void summarise(RunReport& report, const Batch& batch, const Steering& steering, 
         row_for(batch, layout, route, reckoning.routes[route.candidate], completed[route.candidate]));
   report.energy = judged_energy(batch, reckoning, completed);
 
-  for (const exec::Move& move : record.moves)
+  for (const exec::Move& move : record.moves) {
+    // The slots of one route share its items out among themselves, as a real device's do unseen.
+    if (move.from == move.to) continue;
     report.moves.push_back(
         {move.time, batch.route_names[move.from], batch.route_names[move.to], move.items, move.forced});
+  }
 }
 
 }  // namespace triroute
