@@ -13,7 +13,7 @@ const CLI::Option* option_with_value(const CLI::App& command, const std::string&
 
 std::string values_of(const CLI::Option& option) {
   const std::string type = option.get_type_name();
-  if (type == "FILE") return ":files\n";
+  if (type == "FILE" || type == "REPORT") return ":files\n";
   if (type == "DIR") return ":folders\n";
   std::string lines;
   if (type.find('|') != std::string::npos)

@@ -19,7 +19,7 @@ void add_gate_options(CLI::App& app, GateOptions& gate) {
             ->type_name("N")
             ->check(CLI::Range(0, kMostRuns).description(""))
             ->take_last(),
-        add_text(app, "--baseline", "FILE", gate.baseline, "Fail on a regression from this report.json"),
+        add_text(app, "--baseline", "REPORT", gate.baseline, "Fail on a regression from this report.json"),
         add_text(app, "--max-regression", "PERCENT", gate.max_regression, "How much slower is too slow (default: 10%)"),
         add_choice(app, "--baseline-mismatch", kMismatches, set_mismatch,
                    "If it cannot be compared (default: refuse)")})
@@ -34,6 +34,9 @@ void add_run_options(CLI::App& app, Options& options) {
   app.add_flag("--resume", options.resume, "Keep the items that an interrupted run finished");
   app.add_flag("--fail-fast", options.fail_fast, "Stop at the first failure or miss");
   add_text(app, "--record", "FILE", options.record, "Save this run as a fixture that replays anywhere");
+  add_count(app, "--slurm", kMostShards, options.slurm, "Run N shards as a Slurm array, and merge them")
+      ->group("Clusters");
+  add_repeated(app, "--sbatch", "ARG", options.sbatch, "Pass ARG to sbatch")->group("Clusters");
   add_gate_options(app, options.gate);
 }
 
@@ -41,6 +44,7 @@ void add_run_options(CLI::App& app, Options& options) {
 Options as_far_as_given(const CLI::App& run) {
   Options options{.manifest = run["manifest"]->results().front()};
   if (run.count("--out") > 0) options.out = run["--out"]->results().back();
+  if (run.count("--shard") > 0) options.shard = run["--shard"]->results().back();
   return options;
 }
 

@@ -12,7 +12,10 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
 
 CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string& type,
                       std::optional<std::string>& value, const std::string& help) {
-  const auto set = [&value](const std::string& text) { value = text; };
+  const auto set = [&value, name, is_path = type == "FILE" || type == "DIR"](const std::string& text) {
+    if (is_path && text.empty()) throw CLI::ValidationError(name, "the path is empty");
+    value = text;
+  };
   return app.add_option_function<std::string>(name, set, help)->type_name(type)->take_last();
 }
 
@@ -47,17 +50,19 @@ void add_json_flag(CLI::App& app, bool& json) {
   app.add_flag("--json", json, "Print JSON, and nothing else, on stdout");
 }
 
-void add_machine_options(CLI::App& app, Options& options) {
+void add_budget_options(CLI::App& app, Options& options) {
   constexpr int kMostCores = 4096;
+  add_count(app, "--cores", kMostCores, options.cores, "Cores to use (default: all that are allowed)");
+  add_text(app, "--memory", "SIZE", options.memory, "Such as 4GiB (default: half of what is free)");
+  add_text(app, "--power", "FILE", options.overrides.power_file, "This machine's power block");
+}
+
+void add_probing_options(CLI::App& app, Options& options) {
   add_json_flag(app, options.json);
   add_repeated(app, "--set", "VAR=VALUE", options.overrides.vars, "Override one of the manifest's vars");
   add_repeated(app, "--job", "ID", options.overrides.jobs, "Only this job and those that it needs");
-  for (CLI::Option* option :
-       {add_count(app, "--cores", kMostCores, options.cores, "Cores to use (default: all that are allowed)"),
-        add_text(app, "--memory", "SIZE", options.memory, "Such as 4GiB (default: half of what is free)"),
-        add_text(app, "--power", "FILE", options.overrides.power_file, "This machine's power block"),
-        add_text(app, "--machine", "FILE", options.machine, "Use a simulated machine")})
-    option->group("Machine");
+  add_budget_options(app, options);
+  add_text(app, "--machine", "FILE", options.machine, "Use a simulated machine");
 }
 
 void add_planning_options(CLI::App& app, Options& options) {
@@ -72,7 +77,8 @@ void add_planning_options(CLI::App& app, Options& options) {
         add_repeated(app, "--pin", "JOB=SELECTOR", overrides.pins, "Replace a job's devices; * is every job"),
         add_choice(app, "--effort", kKeywords<plan::Effort>, set_effort, "The planner's search (default: normal)")})
     option->group("Planning");
-  add_machine_options(app, options);
+  add_probing_options(app, options);
+  add_text(app, "--shard", "I/N", options.shard, "Only part I of N, counting from 0")->group("Clusters");
 }
 
 }  // namespace triroute

@@ -36,7 +36,8 @@ Options parse_run_arguments(std::vector<std::string> arguments);
 /// `example` is what follows `triroute NAME`.
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& summary, const std::string& example);
 
-// An option's `type` also tells the shells what to offer: FILE, DIR, or one of a|b|c.
+// An option's `type` also tells the shells what to offer: FILE or REPORT, DIR, or one of a|b|c.
+// A FILE or DIR cannot be empty.
 
 CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string& type,
                       std::optional<std::string>& value, const std::string& help);
@@ -50,9 +51,10 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, std::span<const 
 std::string choice_type(std::span<const std::string_view> known);
 
 void add_json_flag(CLI::App& app, bool& json);
-/// Those of `probe`, `plan` and `run`.
-void add_machine_options(CLI::App& app, Options& options);
-/// Those of `plan` and `run`, with the machine's.
+
+// Each of these includes the one before.
+void add_budget_options(CLI::App& app, Options& options);
+void add_probing_options(CLI::App& app, Options& options);
 void add_planning_options(CLI::App& app, Options& options);
 
 }  // namespace triroute

@@ -112,3 +112,10 @@ def test_tab_completes_in_a_real_shell(triroute, root, env, shell):
     entered = (triroute.folder / "entered").read_text().splitlines()[1:]
     # zsh takes a folder's slash away again.
     assert [line.rstrip("/") for line in entered] == [line.rstrip("/") for line in COMPLETIONS.values()]
+
+
+@pytest.mark.parametrize("option", ["--out", "--machine", "--power"])
+def test_an_empty_path_is_bad_usage(triroute, option):
+    triroute("init", "batch.json").expect(0)
+    assert f"{option}: the path is empty" in triroute("run", "batch.json", option, "").expect(2).stderr
+    assert sorted(path.name for path in triroute.folder.iterdir()) == ["batch.json"]
