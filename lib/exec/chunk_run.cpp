@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "device/filing_lane.hpp"
+
 namespace triroute::exec {
 
 Runner::ChunkRun::ChunkRun(Runner& runner, const Task& task, Timeline& timeline, Outcome& outcome)
@@ -17,6 +19,7 @@ Runner::ChunkRun::ChunkRun(Runner& runner, const Task& task, Timeline& timeline,
 }
 
 void Runner::ChunkRun::run() {
+  const double began = outcome_.finish - outcome_.start;
   read();
   try {
     compute();
@@ -30,17 +33,11 @@ void Runner::ChunkRun::run() {
     delivery_.compare_with_expected();
     outcome_.checking += timeline_.close(Phase::verify);
   }
-  delivery_.hand_on(task_.spill, [&] { return timeline_.elapsed(); });
+  delivery_.hand_on(task_.spill, [&] { return timeline_.elapsed() - began; });
   delivery_.count(outcome_);
   results_.clear();
   const double writing = timeline_.close(Phase::write);
-  if (job_.output && job_.joins_into(*job_.output)) outcome_.joining = writing;
-  // On a virtual clock the host's steps take no time, and a command has nothing to read.
-  constexpr double kNegligible = 0.02;
-  const double least = kNegligible * (outcome_.finish - outcome_.start);
-  std::erase_if(outcome_.spans, [&](const Span& span) {
-    return (span.phase == Phase::read || span.phase == Phase::write) && span.duration <= least;
-  });
+  if (job_.output && job_.joins_into(*job_.output)) outcome_.joining += writing;
 }
 
 void Runner::ChunkRun::read() {
@@ -95,7 +92,10 @@ void Runner::ChunkRun::run_lane(const std::vector<std::size_t>& positions) {
     chunk.indices.push_back(task_.range.first + static_cast<std::int64_t>(i));
     if (job_.command() != nullptr) chunk.names.push_back(name_of_item(chunk.indices.back()));
   }
-  ChunkResult result = lane->run(chunk);
+  // A chunk in which some item has failed is too rare to be worth filing.
+  const bool may_file = stage_.writer && stage_.writer->takes_filed() && positions.size() == inputs_.size();
+  auto* filing = may_file ? dynamic_cast<FilingLane*>(lane.get()) : nullptr;
+  ChunkResult result = filing != nullptr ? filing->run_into_files(chunk, delivery_.filed) : lane->run(chunk);
   if (result.items.size() != positions.size())
     throw Error("it answered {} items with {}", positions.size(), result.items.size());
   const double duration = timeline_.close(result.spans, Phase::compute);

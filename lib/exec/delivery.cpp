@@ -36,7 +36,7 @@ void Runner::Delivery::compare_with_expected() {
 void Runner::Delivery::hand_on(bool spill, const std::function<double()>& seconds) {
   Stage& stage = runner.stages_[job];
   std::vector<WrittenFiles> written;
-  if (stage.writer) written = stage.writer->write(range, results);
+  if (stage.writer) written = stage.writer->write(range, results, filed);
   if (Journal* journal = runner.settings_.journal) journal->add({job, range, results, trust, written, seconds()});
   for (const auto& [reader, operand] : stage.readers)
     runner.stages_[reader].inputs->receive(operand, range.first, results, spill);

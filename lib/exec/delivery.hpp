@@ -24,6 +24,7 @@ struct Runner::Delivery {
   std::vector<Item> results;
   std::vector<Fate> fates;
   std::vector<Trust> trust;
+  std::vector<Blob> filed;  ///< empty, or by item: the files that the lane has already written
 };
 
 }  // namespace triroute::exec

@@ -12,6 +12,7 @@ constexpr double kChunkSeconds = 0.004;
 constexpr double kChunksPerLifetime = 1000;
 /// About what stays in a core's cache between reading, computing and writing.
 constexpr double kChunkBytes = 1 << 20;
+constexpr std::int64_t kMostSlices = 64;
 /// A first timing may be far off, so sizes grow in steps.
 constexpr std::int64_t kChunkGrowth = 8;
 constexpr std::int64_t kProbationItems = 4;
@@ -152,6 +153,7 @@ Executor::Attempt Executor::attempt(int index, bool accept_short_batch) {
     }
     task.kind = Task::Kind::chunk;
     task.range = *range;
+    task.slice = sliced(route.candidate) ? items_in_cache(route.candidate) : 0;
     task.sampling.all = on_probation(route.candidate);
   }
   start(index, task, slots);
@@ -217,8 +219,8 @@ std::int64_t Executor::chunk_size(const Route& route) const {
   std::int64_t size = layout_.jobs[candidate.job].grain;
   if (pooled(route.candidate)) {
     const double seconds = std::max(kChunkSeconds, now_ / kChunksPerLifetime);
-    const double fitting =
-        state.pace ? std::min(seconds / *state.pace, kChunkBytes / std::max(1.0, state.bytes_per_item)) : 1;
+    const double most = most_items(route.candidate);
+    const double fitting = state.pace ? std::min(seconds / *state.pace, most) : 1;
     size = std::min(
         {static_cast<std::int64_t>(fitting), state.largest_chunk * kChunkGrowth, left / (2 * lanes(route.candidate))});
     size = std::max(candidate.batch, size - size % candidate.batch);
@@ -226,6 +228,28 @@ std::int64_t Executor::chunk_size(const Route& route) const {
   if (on_probation(route.candidate))
     size = divide_up(kProbationItems, lanes(route.candidate) * candidate.batch) * candidate.batch;
   return std::min(size, left);
+}
+
+std::int64_t Executor::items_in_cache(int candidate) const {
+  const std::int64_t batch = layout_.candidates[candidate].batch;
+  const auto items = static_cast<std::int64_t>(kChunkBytes / std::max(1.0, candidates_[candidate].bytes_per_item));
+  return std::max(batch, items - items % batch);
+}
+
+std::int64_t Executor::most_items(int candidate) const {
+  const std::int64_t slice = items_in_cache(candidate);
+  if (!sliced(candidate)) return slice;
+  const JobState& job = jobs_[layout_.candidates[candidate].job];
+  const double waiting = job.joins ? job.result_bytes_per_item : 0;
+  return std::clamp<std::int64_t>(kChunkBytes / std::max(1.0, waiting), slice, slice * kMostSlices);
+}
+
+/// Whether a chunk may outgrow the cache and go through it in slices, which spares the executor most of its steps.
+/// Such a chunk cannot be taken over half done, and its results would pile up before a consumer heard of them.
+bool Executor::sliced(int candidate) const {
+  const Layout::Candidate& layout = layout_.candidates[candidate];
+  return pooled(candidate) && !layout.on_probation && !layout_.jobs[layout.job].command &&
+         jobs_[layout.job].candidates.size() == 1 && ledger_.consumers(layout.job).empty();
 }
 
 bool Executor::backed_up(int producer, int consumer) const {

@@ -110,6 +110,7 @@ void Executor::chunk_finished(const Task& task, const Outcome& outcome) {
     state.largest_chunk = std::max(state.largest_chunk, task.range.count);
     state.bytes_per_item = (outcome.input_bytes + outcome.result_bytes) / items;
     job.result_bytes_per_item = outcome.result_bytes / items;
+    job.joins = job.joins || outcome.joining > 0;
     note_pace(task.candidate, duration / items);
   }
   failed_ += outcome.tally.failed;

@@ -72,6 +72,7 @@ class Executor {
     int depth = 0;  ///< streams above it
     int running = 0;
     double result_bytes_per_item = 0;
+    bool joins = false;  ///< its results wait for their turn in one file
     bool has_failures = false;
     bool has_wrong = false;
     bool finishing = false;
@@ -122,6 +123,9 @@ class Executor {
   int launch(Task task, int route);
   bool on_probation(int candidate) const;
   std::int64_t chunk_size(const Route& route) const;
+  std::int64_t items_in_cache(int candidate) const;
+  std::int64_t most_items(int candidate) const;
+  bool sliced(int candidate) const;
   bool backed_up(int producer, int consumer) const;
   bool draining(int job, int depth) const;
   bool must_wait_until(double time);

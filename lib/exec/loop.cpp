@@ -93,9 +93,12 @@ class ThreadedLoop {
   RunRecord run() {
     constexpr std::chrono::milliseconds kTick{25};
     std::unique_lock lock(mutex_);
-    for (step(); !over_; step()) {
-      if (ended_.wait_for(lock, kTick, [&] { return over_; })) break;
-      session_.watch(clock_());
+    alone([&] { step(); });
+    while (!ended_.wait_for(lock, kTick, [&] { return over_; })) {
+      alone([&] {
+        session_.watch(clock_());
+        step();
+      });
     }
     lock.unlock();
     threads_.clear();
@@ -104,6 +107,13 @@ class ThreadedLoop {
   }
 
  private:
+  /// For all that is done under the lock, which no other core can share.
+  void alone(const auto& action) {
+    const double began = clock_();
+    action();
+    session_.add_serial_time(clock_() - began);
+  }
+
   void step() {
     try {
       for (const Task& task : session_.advance(clock_())) queue_.push_back(task);
@@ -113,8 +123,12 @@ class ThreadedLoop {
       session_.executor().stop(exception.what());
     }
     over_ = (session_.executor().in_flight() == 0 && !session_.executor().next_timer()) || threads_.empty();
-    if (over_) ended_.notify_one();
-    if (over_ || queue_.size() > (stepping_thread_is_free_ ? 1U : 0U)) work_.notify_all();
+    if (over_) {
+      ended_.notify_one();
+      work_.notify_all();
+    }
+    // One thread for each task: waking them all would have every idle core queue for the lock.
+    for (std::size_t task = stepping_thread_is_free_ ? 1 : 0; task < queue_.size(); ++task) work_.notify_one();
   }
 
   void serve() {
@@ -128,13 +142,13 @@ class ThreadedLoop {
       lock.unlock();
       Outcome outcome = performer_.perform(task, clock_);
       lock.lock();
-      const double locked = clock_();
-      ++idle_;
-      session_.finished(task, std::move(outcome));
-      stepping_thread_is_free_ = true;
-      step();
-      stepping_thread_is_free_ = false;
-      session_.add_serial_time(clock_() - locked);
+      alone([&] {
+        ++idle_;
+        session_.finished(task, std::move(outcome));
+        stepping_thread_is_free_ = true;
+        step();
+        stepping_thread_is_free_ = false;
+      });
     }
   }
 

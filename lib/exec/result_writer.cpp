@@ -6,6 +6,7 @@
 #include "exec/result_text.hpp"
 #include "io/image.hpp"
 #include "io/npy.hpp"
+#include "io/system.hpp"
 #include "io/temporary.hpp"
 
 namespace triroute::exec {
@@ -13,6 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// For each core, since any of them may end a chunk ahead of its turn.
 constexpr std::size_t kEarlyResultsHeld = std::size_t{1} << 19;
 
 void start_with(OrderedFile& file, std::string header) {
@@ -56,7 +58,7 @@ std::vector<Bytes> encode_result(const Job& job, FileFormat format, std::int64_t
 }
 
 ResultWriter::Joined::Joined(const std::string& path, const std::string& scratch_folder)
-    : file(path, unique_path(scratch_folder, ".early"), kEarlyResultsHeld) {}
+    : file(path, unique_path(scratch_folder, ".early"), kEarlyResultsHeld * available_cores()) {}
 
 ResultWriter::ResultWriter(const Job& job, const ResultPath& path, std::string folder,
                            const std::string& scratch_folder, bool may_move)
@@ -73,16 +75,17 @@ ResultWriter::ResultWriter(const Job& job, const ResultPath& path, std::string f
   }
 }
 
-std::vector<WrittenFiles> ResultWriter::write(Range range, std::span<Item> items) {
+std::vector<WrittenFiles> ResultWriter::write(Range range, std::span<Item> items, std::span<const Blob> filed) {
   for (std::size_t file = 0; file < joined_.size(); ++file) join(file, range, items);
   std::vector<WrittenFiles> written(joined_.empty() ? range.count : 0);
   for (std::int64_t i = 0; i < std::ssize(written); ++i) {
-    if (items[i].ok()) written[i] = write_files(range.first + i, items[i]);
+    const bool is_filed = !filed.empty() && !filed[i].path.empty();
+    if (items[i].ok()) written[i] = write_files(range.first + i, items[i], is_filed ? &filed[i] : nullptr);
   }
   return written;
 }
 
-WrittenFiles ResultWriter::write_files(std::int64_t index, Item& item) const {
+WrittenFiles ResultWriter::write_files(std::int64_t index, Item& item, const Blob* filed) const {
   WrittenFiles files;
   for (const TensorSelection& selection : selections_) {
     const std::string name = path_.fill(index, job_.naming->name(index), selection.name);
@@ -90,6 +93,10 @@ WrittenFiles ResultWriter::write_files(std::int64_t index, Item& item) const {
     if (item.blob) {
       place(*item.blob, path);
       return {{name}};
+    }
+    if (filed != nullptr) {
+      place(*filed, path);
+      return {{name, encode_npy(item.tensors.front())}};
     }
     if (format_of(path) == FileFormat::npz) {
       fs::create_directories(fs::path(path).parent_path());

@@ -44,8 +44,10 @@ class ResultWriter {
                bool may_move);
 
   /// An item that cannot be encoded gets an error and is left out. Throws Error where the disk or a joined file fails.
-  /// Returns each item's files, unless the output is joined.
-  std::vector<WrittenFiles> write(Range range, std::span<Item> items);
+  /// Returns each item's files, unless the output is joined. `filed` is empty, or what a `FilingLane` gave.
+  std::vector<WrittenFiles> write(Range range, std::span<Item> items, std::span<const Blob> filed = {});
+  /// Whether each result becomes a .npy file of its own and nothing else, so that a `FilingLane` may write it.
+  bool takes_filed() const { return may_move_ && joined_.empty() && joined_format_ == FileFormat::npy; }
   void finish();
 
  private:
@@ -62,7 +64,7 @@ class ResultWriter {
     std::int64_t rows = 0;
   };
 
-  WrittenFiles write_files(std::int64_t index, Item& item) const;
+  WrittenFiles write_files(std::int64_t index, Item& item, const Blob* filed) const;
   void place(const Blob& blob, const std::string& path) const;
   void join(std::size_t file, Range range, std::span<Item> items);
   void append_text(Joined& joined, std::int64_t index, const Item& item, const TensorSelection& selection,

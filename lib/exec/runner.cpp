@@ -28,7 +28,7 @@ Outcome Runner::perform(const Task& task, const Clock& clock) {
         prepare(task, timeline, outcome);
         break;
       case Task::Kind::chunk:
-        ChunkRun(*this, task, timeline, outcome).run();
+        run_chunk(task, timeline, outcome);
         break;
       case Task::Kind::finish:
         finish(task.job, outcome);
@@ -112,6 +112,25 @@ void Runner::prepare(const Task& task, Timeline& timeline, Outcome& outcome) {
   if (cancelled_ && prepared.program) prepared.program->cancel();
   routes_[task.candidate].program = std::move(prepared.program);
   routes_[task.candidate].lanes.resize(settings_.routing.devices[candidate.device].slots);
+}
+
+void Runner::run_chunk(const Task& task, Timeline& timeline, Outcome& outcome) {
+  const std::int64_t step = task.slice > 0 ? task.slice : task.range.count;
+  for (std::int64_t first = task.range.first; first < task.range.end(); first += step) {
+    Task part = task;
+    part.range = {first, std::min(step, task.range.end() - first)};
+    part.sampling.first = task.sampling.first && first == task.range.first;
+    part.sampling.last = task.sampling.last && part.range.end() == task.range.end();
+    ChunkRun(*this, part, timeline, outcome).run();
+    if (outcome.status != Outcome::Status::done) return;
+  }
+  if (step < task.range.count) timeline.gather();
+  // On a virtual clock the host's steps take no time, and a command has nothing to read.
+  constexpr double kNegligible = 0.02;
+  const double least = kNegligible * (outcome.finish - outcome.start);
+  std::erase_if(outcome.spans, [&](const Span& span) {
+    return (span.phase == Phase::read || span.phase == Phase::write) && span.duration <= least;
+  });
 }
 
 void Runner::finish(int job, Outcome& outcome) {

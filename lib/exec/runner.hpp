@@ -64,6 +64,7 @@ class Runner final : public Performer {
 
   void open(int job);
   void prepare(const Task& task, Timeline& timeline, Outcome& outcome);
+  void run_chunk(const Task& task, Timeline& timeline, Outcome& outcome);
   void finish(int job, Outcome& outcome);
   void give_up(const Task& task, Outcome::Status status, std::string_view cause, Outcome& outcome) const;
   ProgramOptions program_options(int job) const;

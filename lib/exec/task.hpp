@@ -26,6 +26,7 @@ struct Task {
   int slot = 0;
   int lane = 0;
   Range range;
+  std::int64_t slice = 0;  ///< items to read, compute and write before the next are read; 0: all at once
   Sampling sampling;
   bool spill = false;      ///< its consumers are far behind, so its results should wait on disk
   bool took_over = false;  ///< from a route that was dropped

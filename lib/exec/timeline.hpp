@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <utility>
+
 #include "exec/loop.hpp"
 
 namespace triroute::exec {
@@ -29,6 +32,16 @@ class Timeline {
     if (!reported.empty()) lead_ = std::max(lead_, end - clock_());
     outcome_.finish = end;
     return end - start;
+  }
+
+  /// Leaves one span of each phase, end to end, for a task that went through them many times.
+  void gather() {
+    std::array<double, kKeywords<Phase>.size()> totals{};
+    for (const Span& span : std::exchange(outcome_.spans, {})) totals[static_cast<int>(span.phase)] += span.duration;
+    double start = outcome_.start;
+    for (std::size_t phase = 0; phase < totals.size(); start += totals[phase++]) {
+      if (totals[phase] > 0) outcome_.spans.push_back({static_cast<Phase>(phase), start, totals[phase]});
+    }
   }
 
  private:

@@ -27,11 +27,13 @@ void OrderedFile::add(Range range, std::vector<Bytes> parts) {
 
   std::vector<std::pair<std::uint64_t, Piece>> due;
   {
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     if (range.first != next_item_ && held_ > memory_bound_) {
       if (!overflow_) overflow_ = File::create(overflow_path_);
-      overflow_->write(overflow_size_, std::exchange(piece.parts, {}));
       piece.overflow_offset = std::exchange(overflow_size_, overflow_size_ + piece.size);
+      lock.unlock();
+      overflow_->write(*piece.overflow_offset, std::exchange(piece.parts, {}));
+      lock.lock();
     }
     held_ += weight(piece);
     early_.emplace(range.first, std::move(piece));

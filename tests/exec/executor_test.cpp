@@ -293,3 +293,18 @@ TEST_CASE("a producer waits for a slow consumer, and spills only for one that ca
   CHECK(most_in_memory < 40);
   CHECK((spilled > 0) == blocked);
 }
+
+TEST_CASE("only a chunk that nothing can take over or wait for outgrows the cache") {
+  const bool has_fallback = GENERATE(false, true);
+  World world;
+  world.layout = {.devices = {{2, true}, {1, true}}, .jobs = {{.items = 5000}}};
+  world.bytes_per_item = 1 << 19;
+  world.add_candidate({.job = 0}, 1e-4);
+  if (has_fallback) world.add_candidate({.job = 0, .device = 1, .allowed = false, .fallback = true}, 1e-4);
+  world.run({.shares = {{0, 0, 5000}}, .costs = world.costs});
+  check_rules(world);
+
+  const Task largest = std::ranges::max(world.done, {}, [](const auto& each) { return each.task.range.count; }).task;
+  CHECK(largest.slice == (has_fallback ? 0 : 2));
+  CHECK((largest.range.count > 30) == !has_fallback);
+}

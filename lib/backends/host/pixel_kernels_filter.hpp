@@ -33,8 +33,8 @@ void halve_across(Row in, uint8_t* out, int width, int channels) {
     static constexpr int kStep = sizeof(Shuffled) / kChannels * kChannels;
     static constexpr auto kLeft = [](int at) { return at % kStep * 2 - at % kStep % kChannels; };
     for (int at = 0; at < width * kChannels; at += kStep) {
-      const auto front = load<Shuffled>(in + 2 * at);
-      const auto back = load<Shuffled>(in + 2 * at + sizeof(Shuffled));
+      const auto front = load_streaming<Shuffled>(in + 2 * at);
+      const auto back = load_streaming<Shuffled>(in + 2 * at + sizeof(Shuffled));
       store(out + at,
             mean(shuffle<kLeft>(front, back), shuffle<[](int i) { return kLeft(i) + kChannels; }>(front, back)));
     }

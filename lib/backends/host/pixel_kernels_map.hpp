@@ -142,6 +142,7 @@ void mirror(Row in, uint8_t* out, int width, int channels) {
     uint8_t* to = out;
     int left = width;
     for (; left >= kPixels; left -= kPixels, to += kPixels * kChannels) {
+      __builtin_prefetch(in + width * kChannels + (to - out));  // The next row, most likely, and forwards.
       const auto pixels = load<Shuffled>(in + (left - kPixels) * kChannels);
       store(to, shuffle<kSource>(pixels, pixels));
     }

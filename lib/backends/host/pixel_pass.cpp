@@ -1,10 +1,10 @@
 #include "backends/host/pixel_pass.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <exception>
 
-#include "backends/host/pixel_rows.hpp"
+#include "backends/host/pixel_outlet.hpp"
+#include "io/npy.hpp"
 
 namespace triroute {
 namespace {
@@ -33,12 +33,12 @@ class Band {
   Band(const LoweredChain& chain, Interval rows, const RowKernels& kernels, Scratch scratch)
       : chain_(chain), rows_(rows), kernels_(kernels), scratch_(std::move(scratch)) {}
 
-  void run(const Tensor& image, const Tensor& result) {
+  void run(const Tensor& image, ResultPlace& result) {
     connect(image);
     if (const auto* tensor = std::get_if<TensorStage>(&chain_.stages.back().action)) {
-      write_floats(*tensor, result.elements<float>().data());
+      write_floats(*tensor, result);
     } else {
-      write_bytes(result.elements<std::uint8_t>().data());
+      write_bytes(result);
     }
   }
 
@@ -60,33 +60,34 @@ class Band {
     }
   }
 
-  void write_bytes(std::uint8_t* pixels) {
+  void write_bytes(ResultPlace& result) {
     const std::size_t length = chain_.size.row_bytes();
-    std::uint8_t* const spare = scratch_.rows(length);
-    for (int y = rows_.begin; y < rows_.end; ++y) {
-      // A row is made in place while its slack falls on later rows of this band.
-      if ((rows_.end - 1 - y) * length >= kRowSlack) {
-        sources_.back()->put(y, pixels + y * length, length);
-      } else {
-        std::memcpy(pixels + y * length, sources_.back()->get(y, spare), length);
-      }
-    }
+    RowOutlet outlet(result, length, rows_.begin, rows_.size(), scratch_);
+    for (int y = rows_.begin; y < rows_.end; ++y, outlet.advance()) sources_.back()->put(y, outlet.room(), length);
   }
 
-  void write_floats(const TensorStage& tensor, float* values) {
+  void write_floats(const TensorStage& tensor, ResultPlace& result) {
     const ImageSize size = chain_.size;
+    const std::size_t count = tensor.planar ? size.channels : 1;
+    std::vector<RowOutlet> outlets;
+    outlets.reserve(count);
+    for (std::size_t plane = 0; plane < count; ++plane) {
+      outlets.emplace_back(result, size.row_bytes() * sizeof(float) / count, plane * size.height + rows_.begin,
+                           rows_.size(), scratch_);
+    }
     std::uint8_t* const room = scratch_.rows(size.row_bytes());
-    for (std::ptrdiff_t y = rows_.begin; y < rows_.end; ++y) {
+    for (int y = rows_.begin; y < rows_.end; ++y) {
       const Row row = sources_.back()->get(y, room);
+      std::array<float*, 4> planes{};
+      std::ranges::transform(outlets, planes.begin(),
+                             [](const RowOutlet& outlet) { return reinterpret_cast<float*>(outlet.room()); });
       if (tensor.planar) {
-        std::array<float*, 4> planes{};
-        for (int c = 0; c < size.channels; ++c) planes[c] = values + c * size.pixels() + y * size.width;
         kernels_.normalize_planes(row, planes.data(), size.width, size.channels, tensor.gain.data(),
                                   tensor.bias.data());
       } else {
-        kernels_.normalize_pixels(row, values + y * size.row_bytes(), size.width, size.channels, tensor.gain.data(),
-                                  tensor.bias.data());
+        kernels_.normalize_pixels(row, planes[0], size.width, size.channels, tensor.gain.data(), tensor.bias.data());
       }
+      for (RowOutlet& outlet : outlets) outlet.advance();
     }
   }
 
@@ -96,6 +97,43 @@ class Band {
   Scratch scratch_;
   std::vector<RowSourcePtr> sources_;
 };
+
+/// The image and its result count wherever the result goes, so that the same items fit the limit on every route.
+std::size_t checked_memory(const LoweredChain& chain, const PassOptions& options) {
+  const ImageSize size = chain.stages.front().in;
+  const std::size_t needed = size.bytes() + chain.result.byte_size();
+  require_memory(size, needed, options.memory_limit);
+  return needed;
+}
+
+/// Returns how many there were.
+int run_bands(const LoweredChain& chain, const Tensor& image, const PassOptions& options, std::size_t memory_used,
+              ResultPlace& result) {
+  const int bands = std::min(options.bands, chain.size.height);
+  const auto run_band = [&](std::int64_t band) {
+    const Interval rows{static_cast<int>(chain.size.height * band / bands),
+                        static_cast<int>(chain.size.height * (band + 1) / bands)};
+    Band(chain, rows, *options.kernels, {chain.stages.front().in, memory_used, options.memory_limit, bands})
+        .run(image, result);
+  };
+  if (bands == 1) {
+    run_band(0);
+    return bands;
+  }
+  std::vector<std::exception_ptr> failures(bands);
+#pragma omp parallel for num_threads(bands)
+  for (int band = 0; band < bands; ++band) {
+    try {
+      run_band(band);
+    } catch (...) {
+      failures[band] = std::current_exception();
+    }
+  }
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+  return bands;
+}
 
 }  // namespace
 
@@ -118,34 +156,23 @@ const std::vector<const RowKernels*>& usable_kernels() {
 
 Tensor run_pass(const LoweredChain& chain, const Tensor& image, const PassOptions& options) {
   if (chain.stages.empty()) return {DType::u8, chain.result.shape, image.bytes};
-  const ImageSize size = chain.stages.front().in;
-  const std::size_t fixed = size.bytes() + chain.result.byte_size();
-  require_memory(size, fixed, options.memory_limit);
+  const std::size_t memory = checked_memory(chain, options);
   Tensor result = Tensor::allocate(chain.result.dtype, chain.result.shape);
-
-  const int bands = std::min(options.bands, chain.size.height);
-  const auto run_band = [&](std::int64_t band) {
-    const Interval rows{static_cast<int>(chain.size.height * band / bands),
-                        static_cast<int>(chain.size.height * (band + 1) / bands)};
-    Band(chain, rows, *options.kernels, {size, fixed, options.memory_limit, bands}).run(image, result);
-  };
-  if (bands == 1) {
-    run_band(0);
-    return result;
-  }
-  std::vector<std::exception_ptr> failures(bands);
-#pragma omp parallel for num_threads(bands)
-  for (int band = 0; band < bands; ++band) {
-    try {
-      run_band(band);
-    } catch (...) {
-      failures[band] = std::current_exception();
-    }
-  }
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
-  }
+  ResultPlace place{.memory = result.elements<std::uint8_t>().data()};
+  run_bands(chain, image, options, memory, place);
   return result;
+}
+
+FiledResult run_pass_into(const File& file, const LoweredChain& chain, const Tensor& image,
+                          const PassOptions& options) {
+  const std::size_t memory = checked_memory(chain, options);
+  const std::string header = npy_header(chain.result);
+  const std::size_t size = chain.result.byte_size();
+  file.reserve(0, header.size() + size);
+  file.fill(0, std::as_bytes(std::span(header)));
+  ResultPlace place{.file = &file, .offset = header.size()};
+  const int bands = run_bands(chain, image, options, memory, place);
+  return {{chain.result.dtype, chain.result.shape, file.read(header.size(), size)}, place.seconds_writing / bands};
 }
 
 }  // namespace triroute

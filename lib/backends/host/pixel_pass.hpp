@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backends/host/pixel_kernels.hpp"
+#include "io/file.hpp"
 #include "work/pixel_stages.hpp"
 
 namespace triroute {
@@ -20,5 +21,13 @@ struct PassOptions {
 /// `image` is u8 (height, width, channels), of the size that `chain` was lowered for. Throws Error where the image,
 /// the result and the rows between them need more than the memory limit.
 Tensor run_pass(const LoweredChain& chain, const Tensor& image, const PassOptions& options);
+
+struct FiledResult {
+  Tensor tensor;  ///< a view of the file
+  double seconds_writing = 0;
+};
+
+/// The same for a chain that has stages, with the rows going to the empty `file`, as a .npy, while they are in cache.
+FiledResult run_pass_into(const File& file, const LoweredChain& chain, const Tensor& image, const PassOptions& options);
 
 }  // namespace triroute
