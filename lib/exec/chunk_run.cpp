@@ -22,7 +22,8 @@ void Runner::ChunkRun::run() {
   const double began = outcome_.finish - outcome_.start;
   read();
   try {
-    compute();
+    Journal* journal = runner_.settings_.journal;
+    journal != nullptr ? journal->oversee(task_.job, [&] { compute(); }) : compute();
   } catch (const Error& error) {
     timeline_.close(Phase::compute);
     return give_up(Outcome::Status::device_failed, error.what());
