@@ -12,6 +12,8 @@ constexpr double kChunkSeconds = 0.004;
 constexpr double kChunksPerLifetime = 1000;
 /// About what stays in a core's cache between reading, computing and writing.
 constexpr double kChunkBytes = 1 << 20;
+/// A call to an accelerator, or to a lane of several cores, has threads to wake and needs more to repay that.
+constexpr double kWideChunkBytes = 16 << 20;
 constexpr std::int64_t kMostSlices = 64;
 /// A first timing may be far off, so sizes grow in steps.
 constexpr std::int64_t kChunkGrowth = 8;
@@ -231,9 +233,10 @@ std::int64_t Executor::chunk_size(const Route& route) const {
 }
 
 std::int64_t Executor::items_in_cache(int candidate) const {
-  const std::int64_t batch = layout_.candidates[candidate].batch;
-  const auto items = static_cast<std::int64_t>(kChunkBytes / std::max(1.0, candidates_[candidate].bytes_per_item));
-  return std::max(batch, items - items % batch);
+  const Layout::Candidate& layout = layout_.candidates[candidate];
+  const double bytes = layout.feeder >= 0 || layout.width > 1 ? kWideChunkBytes : kChunkBytes;
+  const auto items = static_cast<std::int64_t>(bytes / std::max(1.0, candidates_[candidate].bytes_per_item));
+  return std::max(layout.batch, items - items % layout.batch);
 }
 
 std::int64_t Executor::most_items(int candidate) const {

@@ -1,5 +1,8 @@
 #include "exec/loop.hpp"
 
+#include <pthread.h>
+#include <sched.h>
+
 #include <chrono>
 #include <cmath>
 #include <condition_variable>
@@ -85,6 +88,11 @@ class Session {
   bool cancelled_ = false;
 };
 
+std::optional<cpu_set_t> allowed_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::optional(cores) : std::nullopt;
+}
+
 /// A thread that ends a task steps the executor itself and takes the next one, so no chunk waits for a hand-over.
 class ThreadedLoop {
  public:
@@ -117,7 +125,7 @@ class ThreadedLoop {
   void step() {
     try {
       for (const Task& task : session_.advance(clock_())) queue_.push_back(task);
-      for (; idle_ < std::ssize(queue_); ++idle_) threads_.emplace_back([this] { serve(); });
+      for (; idle_ < std::ssize(queue_); ++idle_) add_thread();
     } catch (const std::exception& exception) {
       failure_ = std::current_exception();
       session_.executor().stop(exception.what());
@@ -131,8 +139,20 @@ class ThreadedLoop {
     for (std::size_t task = stepping_thread_is_free_ ? 1 : 0; task < queue_.size(); ++task) work_.notify_one();
   }
 
+  /// The kernel often queues a new thread behind its maker, for milliseconds, while other cores sleep. So it is barred
+  /// from this core until it has begun.
+  void add_thread() {
+    std::jthread& thread = threads_.emplace_back([this] { serve(); });
+    const int here = sched_getcpu();
+    if (!cores_ || here < 0) return;
+    cpu_set_t others = *cores_;
+    CPU_CLR(here, &others);
+    pthread_setaffinity_np(thread.native_handle(), sizeof others, &others);
+  }
+
   void serve() {
     std::unique_lock lock(mutex_);
+    if (cores_) sched_setaffinity(0, sizeof *cores_, &*cores_);
     while (true) {
       work_.wait(lock, [&] { return over_ || !queue_.empty(); });
       if (over_) return;
@@ -155,6 +175,7 @@ class ThreadedLoop {
   Session session_;
   Performer& performer_;
   const Clock& clock_;
+  std::optional<cpu_set_t> cores_ = allowed_cores();
 
   std::mutex mutex_;
   std::condition_variable work_;

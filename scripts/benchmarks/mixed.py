@@ -76,14 +76,16 @@ def race(bench: Bench, work: str, files: Sequence[Path], model: Path, shape: tup
 
 
 def serial_share(bench: Bench, files: Sequence[Path], model: Path, shape: tuple[int, ...]) -> None:
-    """On one core, the part of the time that more cores could not share."""
+    """On one core, the part of the whole command's time that more cores could not share."""
     ours = batch(bench, files, model, shape, scale=10)
     ours.argv += ["--cores", "1"]
     shares = []
     for _ in range(min(bench.rounds, 3)):
         ours.clear()
-        ours()
-        shares.append(ours.report["time"]["serial"] / ours.report["time"]["value"])
+        whole = seconds_of(ours)
+        time = ours.report["time"]
+        # The run's own clock stops at publishing, before the reports are written.
+        shares.append((time["serial"] + whole - time["value"]) / whole)
     ours.clear()
     share = statistics.median(shares)
     verdict = "met" if share < SERIAL_TARGET else "missed"

@@ -28,7 +28,7 @@ def flipping(**keys):
 
 
 # One image is split into bands. Of the others, one has rows longer than a strip, and one is too small to be filed.
-@pytest.mark.parametrize("shapes", [[(901, 1013)], [(611, 733), (2, 200_001), (5, 7), (1024, 512)]])
+@pytest.mark.parametrize("shapes", [[(1201, 1213)], [(1111, 1333), (7, 200_001), (5, 7)]])
 def test_large_results_are_exact(triroute, shapes):
     images = save_images(triroute, shapes)
     jobs = [flipping(id=name, ops=ops, output=name + "/{index}.npy") for name, (ops, _) in CHAINS.items()]
@@ -39,7 +39,7 @@ def test_large_results_are_exact(triroute, shapes):
 
 
 def test_a_large_result_is_compared_with_what_is_expected(triroute):
-    (image,) = save_images(triroute, [(700, 700)])
+    (image,) = save_images(triroute, [(1200, 1200)])
     known = image[:, ::-1].copy()
     np.save(triroute.folder / "known0.npy", known)
     triroute.run([flipping(expect="known{index}.npy")]).expect(0)
@@ -49,7 +49,7 @@ def test_a_large_result_is_compared_with_what_is_expected(triroute):
 
 
 def test_a_failed_write_ends_the_run_although_items_may_fail(triroute):
-    save_images(triroute, [(900, 900), (5, 5)])
+    save_images(triroute, [(1200, 1200), (5, 5)])
     manifest = triroute.manifest({"targets": {"max_failed": 2}, "jobs": [flipping()]})
     done = subprocess.run(
         [triroute.binary, "run", manifest, "--out", triroute.out],

@@ -62,12 +62,12 @@ RowSourcePtr filter_down(RowSourcePtr input, std::size_t length, int reach, cons
   });
 }
 
-/// The same over the stage's input, where each row begins `reach_x` pixels left of the result.
+/// The same over the stage's input, where each row begins one pixel left of the result.
 template <typename Filter>
-RowSourcePtr filter_rows(const StageSetting& setting, int reach_x, int reach_y, Filter filter) {
-  auto bordered = std::make_unique<BorderedRows>(setting, reach_x);
+RowSourcePtr filter_rows(const StageSetting& setting, Filter filter) {
+  auto bordered = std::make_unique<BorderedRows>(setting, 1);
   const std::size_t length = bordered->length();
-  return filter_down(std::move(bordered), length, reach_y, setting, std::move(filter));
+  return filter_down(std::move(bordered), length, 1, setting, std::move(filter));
 }
 
 /// Whether each result is the mean of its own two inputs, which needs no multiplying.
@@ -183,23 +183,31 @@ RowSourcePtr rows_of(const ConvolveStage& convolve, const StageSetting& setting)
   for (int i = 0; i < std::ssize(convolve.weights); ++i) {
     if (convolve.weights[i] == 0) continue;
     weights.push_back(convolve.weights[i]);
-    places.emplace_back(i / convolve.width, i % convolve.width * setting.in.channels);
+    places.emplace_back(i / convolve.width, i % convolve.width * setting.in.channels * sizeof(float));
   }
   auto filter = [=, samples = std::vector<Row>(places.size())](const Row* rows, std::uint8_t* out) mutable {
     for (std::size_t i = 0; i < places.size(); ++i) samples[i] = rows[places[i].first] + places[i].second;
     setting.kernels.convolve(samples.data(), out, setting.to_length(), weights.data(), std::ssize(weights));
   };
-  return filter_rows(setting, convolve.width / 2, convolve.height / 2, std::move(filter));
+  // Each sample becomes a float once, not once for every weight.
+  BorderedRows bordered(setting, convolve.width / 2);
+  const std::size_t length = bordered.length();
+  std::uint8_t* between = setting.scratch.rows(length);
+  RowSourcePtr floats = rows_from([=, bordered = std::move(bordered)](int y, std::uint8_t* room) mutable {
+    setting.kernels.to_floats(bordered.get(y, between), reinterpret_cast<float*>(room), length);
+    return room;
+  });
+  return filter_down(std::move(floats), length * sizeof(float), convolve.height / 2, setting, std::move(filter));
 }
 
 RowSourcePtr rows_of(const SobelStage& /*sobel*/, const StageSetting& setting) {
-  return filter_rows(setting, 1, 1, [setting](const Row* rows, std::uint8_t* out) {
+  return filter_rows(setting, [setting](const Row* rows, std::uint8_t* out) {
     setting.kernels.sobel(rows, out, setting.to_length(), setting.in.channels);
   });
 }
 
 RowSourcePtr sobel_threshold_rows(std::uint8_t level, const StageSetting& setting) {
-  return filter_rows(setting, 1, 1, [setting, level](const Row* rows, std::uint8_t* out) {
+  return filter_rows(setting, [setting, level](const Row* rows, std::uint8_t* out) {
     setting.kernels.sobel_threshold(rows, out, setting.to_length(), setting.in.channels, level);
   });
 }

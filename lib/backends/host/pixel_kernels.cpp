@@ -29,6 +29,7 @@ constinit const RowKernels KERNELS_SYMBOL{
     .halve_down = halve_down,
     .resample_across = resample_across,
     .resample_down = resample_down,
+    .to_floats = to_floats,
     .convolve = convolve,
     .blur_across = blur_across,
     .blur_down = blur_down,

@@ -55,7 +55,8 @@ struct RowKernels {
   void (*resample_across)(const Row* in, std::uint8_t* out, std::size_t out_stride, const AcrossFilter& filter);
   void (*resample_down)(const Row* in, std::uint8_t* out, std::size_t length, const std::int32_t* weights, int taps);
 
-  /// Each `in` is where one weight's samples begin.
+  void (*to_floats)(Row in, float* out, std::size_t length);
+  /// Each `in` is where one weight's samples begin, as floats.
   void (*convolve)(const Row* in, std::uint8_t* out, std::size_t length, const float* weights, int taps);
   /// Gives 16 bits for each sample, in an order that only `blur_down` knows.
   void (*blur_across)(Row in, std::uint8_t* sums, std::size_t length, int channels, const std::uint16_t* weights,

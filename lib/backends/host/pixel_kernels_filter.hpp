@@ -100,28 +100,35 @@ void resample_across(const Row* in, uint8_t* out, size_t out_stride, const Acros
   });
 }
 
-/// Sums samples times weights in 32-bit lanes of type `Sum`, in the order of the taps.
-template <typename Sum, typename Weight, typename ToLevel>
-void weigh_rows(const Row* in, uint8_t* out, size_t length, const Weight* weights, int taps, ToLevel to_level) {
+void resample_down(const Row* in, uint8_t* out, size_t length, const std::int32_t* weights, int taps) {
   for (size_t at = 0; at < length; at += kBytes) {
-    Sum sums[4] = {};
+    I32 sums[4] = {};
     for (int tap = 0; tap < taps; ++tap) {
       const U32 samples = load<U32>(in[tap] + at);
-      for (int i = 0; i < 4; ++i) sums[i] += __builtin_convertvector(quarter(samples, i), Sum) * weights[tap];
+      for (int i = 0; i < 4; ++i) sums[i] += quarter(samples, i) * weights[tap];
     }
-    store(out + at, join_quarters(to_level(sums[0]), to_level(sums[1]), to_level(sums[2]), to_level(sums[3])));
+    for (I32& sum : sums) sum = pixel_resampled(sum);
+    store(out + at, join_quarters(sums[0], sums[1], sums[2], sums[3]));
   }
-}
-
-void resample_down(const Row* in, uint8_t* out, size_t length, const std::int32_t* weights, int taps) {
-  weigh_rows<I32>(in, out, length, weights, taps, [](I32 sum) { return pixel_resampled(sum); });
 }
 
 // Neighbourhoods
 
+void to_floats(Row __restrict in, float* __restrict out, size_t length) {
+  for (size_t at = 0; at < length; at += kBytes) {
+    for (int i = 0; i < kBytes; ++i) out[at + i] = in[at + i];
+  }
+}
+
 void convolve(const Row* in, uint8_t* out, size_t length, const float* weights, int taps) {
-  weigh_rows<F32>(in, out, length, weights, taps,
-                  [](F32 sum) { return __builtin_convertvector(pixel_round(sum), I32); });
+  for (size_t at = 0; at < length; at += kBytes) {
+    F32 sums[4] = {};
+    for (int tap = 0; tap < taps; ++tap) {
+      for (int i = 0; i < 4; ++i) sums[i] += load<F32>(in[tap] + at * sizeof(float) + i * kBytes) * weights[tap];
+    }
+    const auto levels = [&](int i) { return __builtin_convertvector(pixel_round(sums[i]), I32); };
+    store(out + at, narrow(levels(0), levels(1), levels(2), levels(3)));
+  }
 }
 
 /// The weights of a blur as vectors, from its edge to its centre. A `kRadius` above 0 keeps them in registers.

@@ -16,7 +16,7 @@ constexpr std::size_t kRememberedSizes = 16;
 /// Fewer samples than this are done before another thread would have woken.
 constexpr std::size_t kSmallestBand = std::size_t{1} << 18;
 /// A smaller result is still in cache when it is written whole.
-constexpr std::size_t kSmallestFiled = std::size_t{1} << 20;
+constexpr std::size_t kSmallestFiled = std::size_t{1} << 22;
 
 class PixelLane final : public FilingLane {
  public:

@@ -157,6 +157,14 @@ inline U32 narrow(I32 a, I32 b, I32 c, I32 d) {
   return shuffle<[](int at) { return at % (kLanes / 4) * 4 + at / (kLanes / 4); }>(mixed, mixed);
 }
 #undef NATIVE
+#else
+inline U32 narrow(I32 a, I32 b, I32 c, I32 d) {
+  const I32 lanes[] = {a, b, c, d};
+  U8 levels;
+#pragma omp simd
+  for (int i = 0; i < kBytes; ++i) levels[i] = load<std::int32_t>(reinterpret_cast<const uint8_t*>(lanes) + 4 * i);
+  return bits_as<U32>(levels);
+}
 #endif
 
 /// Calls `function.operator()<kChannels>()`.
