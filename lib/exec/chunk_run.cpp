@@ -90,8 +90,9 @@ void Runner::ChunkRun::run_lane(const std::vector<std::size_t>& positions) {
   chunk.indices.reserve(positions.size());
   for (const std::size_t i : positions) {
     chunk.items.push_back(std::move(inputs_[i]));
-    chunk.indices.push_back(task_.range.first + static_cast<std::int64_t>(i));
-    if (job_.command() != nullptr) chunk.names.push_back(name_of_item(chunk.indices.back()));
+    const std::int64_t index = task_.range.first + static_cast<std::int64_t>(i);
+    chunk.indices.push_back(job_.whole_index(index));
+    if (job_.command() != nullptr) chunk.names.push_back(name_of_item(index));
   }
   // A chunk in which some item has failed is too rare to be worth filing.
   const bool may_file = stage_.writer && stage_.writer->takes_filed() && positions.size() == inputs_.size();
@@ -134,7 +135,7 @@ bool Runner::ChunkRun::verify() {
     if (!results_[i].ok() || !sampled(i)) continue;
     const std::int64_t index = task_.range.first + static_cast<std::int64_t>(i);
     delivery_.trust[i] = Trust::verified;
-    std::string how = stage_.verifier->check(inputs_[i], index, results_[i]);
+    std::string how = stage_.verifier->check(inputs_[i], job_.whole_index(index), results_[i]);
     if (how.empty()) continue;
     // One bad sample speaks against all that the route was trusted with.
     if (Journal* journal = runner_.settings_.journal;

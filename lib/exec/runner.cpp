@@ -137,7 +137,7 @@ void Runner::finish(int job, Outcome& outcome) {
   Stage& stage = stages_[job];
   if (stage.writer) stage.writer->finish();
   if (stage.expectation && stage.expectation->compares_at_end()) {
-    outcome.tally.verified = stage.compared_at_end;
+    if (!settings_.jobs[job].part) outcome.tally.verified = stage.compared_at_end;
     if (std::string how = stage.expectation->finish(); !how.empty()) {
       outcome.tally.wrong = 1;
       outcome.problems.push_back({.kind = Problem::Kind::wrong, .job = job, .message = std::move(how)});
