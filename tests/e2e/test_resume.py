@@ -178,6 +178,62 @@ def test_a_command_that_edits_the_staged_results_does_so_once(triroute):
     assert tree(triroute.run([small, edit], "--resume").expect(0).results) == before
 
 
+def in_results(name, script, after):
+    argv = ["sh", "-ec", f'echo {name} >> calls; cd "$0"; {script}', "{results}"]
+    return {"id": name, "kind": "command", "after": after, "argv": argv, "output": f"{name}.log"}
+
+
+@pytest.mark.parametrize(
+    ("script", "again"),
+    [
+        ("cat all.txt", []),
+        ("mkdir -p sums empty; wc all.txt > sums/count", []),
+        ("printf X | dd of=all.txt conv=notrunc status=none", ["post"]),
+        ("rm all.txt", ["post"]),
+        ("ln -s all.txt alias", ["post"]),
+    ],
+)
+def test_a_command_that_only_reads_or_adds_results_is_not_run_again(triroute, script, again):
+    last = {"id": "last", "kind": "command", "after": "post", "argv": ["test", "-e", "go"]}
+    jobs = [UPPER, in_results("post", script, "upper"), last]
+    triroute.run(jobs).expect(4)
+    triroute.write("go", "")
+    wanted = afresh(triroute, jobs)
+    for _ in range(2):
+        run = triroute.run(jobs, "--resume").expect(0)
+        assert (calls(triroute), tree(run.results)) == (again, wanted)
+        assert (run.results / "empty").is_dir() == ("empty" in script)
+
+
+def test_a_command_that_read_results_runs_again_where_they_would_differ(triroute):
+    post = in_results("post", "cp all.txt copy", "upper")
+    edit = in_results("edit", "echo more >> copy", "post")
+    triroute.run([UPPER, post]).expect(0)
+    for jobs in ([UPPER | {"header": "title"}, post], [UPPER, post, edit], [UPPER, post, edit]):
+        wanted = afresh(triroute, jobs)
+        assert tree(triroute.run(jobs, "--resume").expect(0).results) == wanted
+        assert "post" in calls(triroute)
+
+
+@pytest.mark.usefixtures("photos")
+def test_another_quality_is_another_result(triroute):
+    job = {"id": "small", "kind": "pixel", "inputs": "photos", "ops": [{"op": "gray"}], "output": "{stem}.jpg"}
+    triroute.run([job]).expect(0)
+    jobs = [job | {"quality": 20}]
+    assert tree(triroute.run(jobs, "--resume").expect(0).results) == afresh(triroute, jobs)
+
+
+def test_a_killed_attempt_is_charged_for_the_command_that_it_was_running(triroute):
+    script = "[ -e began ] || { touch began; sleep 0.6; kill -9 $PPID; sleep 60; }"
+    manifest = {
+        "power": {"cpu": {"idle": "0 W", "active": f"{1000 * len(os.sched_getaffinity(0))} W"}},
+        "targets": {"energy": "200 J"},
+        "jobs": [{"id": "slow", "kind": "command", "argv": ["sh", "-c", script]}],
+    }
+    triroute.run(manifest).expect(-signal.SIGKILL)
+    assert triroute.run(manifest, "--resume").expect(1).check("energy")["status"] == "fail"
+
+
 @pytest.mark.parametrize("each", [False, True], ids=["one result", "a result each"])
 def test_batches(triroute, each):
     copy = 'paste "$0" "$1" | while read -r from to; do basename $from >> calls; cp $from $to; done'
