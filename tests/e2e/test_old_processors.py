@@ -15,8 +15,8 @@ pytestmark = [
     pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="qemu-user is absent"),
 ]
 
-# x86-64's first level, SSE4.2, and AVX2 without AVX-512.
-PROCESSORS = ["qemu64", "Nehalem", "Haswell"]
+# Up to SSSE3, up to SSE4.2, and AVX2 without AVX-512.
+PROCESSORS = ["Conroe", "Nehalem", "Haswell"]
 
 
 @pytest.fixture(params=PROCESSORS)
