@@ -9,6 +9,7 @@
 #include "work/infer.hpp"
 #include "work/onnx/external_data.hpp"
 #include "work/onnx/model.hpp"
+#include "work/onnx/signature.hpp"
 
 namespace triroute {
 namespace nn {
@@ -61,6 +62,29 @@ Tensor take_tensor(TensorProto& proto, const std::string& model_path) {
   return {type.dtype, type.shape, bytes};
 }
 
+DType declared_dtype(const onnx::ValueInfoProto& proto) {
+  if (!proto.type().has_tensor_type()) throw Refusal("sequences, maps and optional values are not supported");
+  return dtype_from_onnx(proto.type().tensor_type().elem_type());
+}
+
+std::optional<std::vector<Dimension>> declared_shape(const onnx::ValueInfoProto& proto) {
+  const auto& tensor = proto.type().tensor_type();
+  if (!tensor.has_shape()) return std::nullopt;
+  std::vector<Dimension> shape;
+  for (const auto& dim : tensor.shape().dim()) {
+    shape.push_back({dim.dim_value() > 0 ? std::optional(dim.dim_value()) : std::nullopt, dim.dim_param()});
+  }
+  return shape;
+}
+
+Port read_port(const onnx::ValueInfoProto& proto) {
+  try {
+    return {proto.name(), describe(ModelInput{proto.name(), declared_dtype(proto), declared_shape(proto)})};
+  } catch (const Refusal&) {
+    return {proto.name()};
+  }
+}
+
 class Loader {
  public:
   explicit Loader(std::string path) : path_(std::move(path)) {}
@@ -72,8 +96,11 @@ class Loader {
     model_.graph = read_graph(*proto.mutable_graph());
     for (const auto& input : proto.graph().input()) {
       // Older exporters list the weights among the inputs.
-      if (!model_.graph.weights.contains(input.name())) model_.inputs.push_back(read_input(input));
+      if (model_.graph.weights.contains(input.name())) continue;
+      model_.inputs.push_back(read_input(input));
+      model_.input_ports.push_back(read_port(input));
     }
+    for (const auto& output : proto.graph().output()) model_.output_ports.push_back(read_port(output));
     return std::move(model_);
   }
 
@@ -94,18 +121,11 @@ class Loader {
   }
 
   ModelInput read_input(const onnx::ValueInfoProto& proto) {
-    ModelInput input{.name = proto.name()};
-    const auto& tensor = proto.type().tensor_type();
+    ModelInput input{.name = proto.name(), .shape = declared_shape(proto)};
     try {
-      if (!proto.type().has_tensor_type()) throw Refusal("sequences, maps and optional values are not supported");
-      input.dtype = dtype_from_onnx(tensor.elem_type());
+      input.dtype = declared_dtype(proto);
     } catch (const Refusal& refusal) {
       model_.obstacles.push_back(fmt::format("input \"{}\": {}", input.name, refusal.what()));
-    }
-    if (!tensor.has_shape()) return input;
-    input.shape.emplace();
-    for (const auto& dim : tensor.shape().dim()) {
-      input.shape->push_back({dim.dim_value() > 0 ? std::optional(dim.dim_value()) : std::nullopt, dim.dim_param()});
     }
     return input;
   }

@@ -45,6 +45,12 @@ struct ModelInput {
   std::optional<std::vector<Dimension>> shape;
 };
 
+/// An input or output as the file declares it, for people to read.
+struct Port {
+  std::string name;
+  std::string type;  ///< i64 (batch, 128); empty where the file gives none that triroute knows
+};
+
 /// The element type that ONNX numbers `code`. Throws Refusal where triroute has none such.
 DType dtype_from_onnx(std::int64_t code);
 
@@ -60,6 +66,8 @@ struct Model {
   std::set<std::string> weight_files;  ///< as the model names them, from its own folder
   /// Inputs and weights of types that no device takes, such as strings.
   std::vector<std::string> obstacles;
+  std::vector<nn::Port> input_ports;
+  std::vector<nn::Port> output_ports;
 };
 
 }  // namespace triroute

@@ -13,17 +13,6 @@ bool fits(const std::vector<Dimension>& declared, const Shape& shape) {
       [](const Dimension& wanted, std::int64_t extent) { return wanted.extent.value_or(extent) == extent; });
 }
 
-std::string describe(const ModelInput& input) {
-  if (!input.shape) return std::string(name_of(input.dtype));
-  std::vector<std::string> extents;
-  for (const Dimension& dimension : *input.shape) {
-    extents.push_back(dimension.extent         ? std::to_string(*dimension.extent)
-                      : dimension.name.empty() ? "any"
-                                               : dimension.name);
-  }
-  return fmt::format("{} ({})", name_of(input.dtype), join(extents));
-}
-
 Tensor fit_input(const ModelInput& input, const Tensor& given) {
   Tensor fitted = given;
   if (input.shape && given.shape.size() < input.shape->size()) {
@@ -41,6 +30,17 @@ Tensor fit_input(const ModelInput& input, const Tensor& given) {
 bool has_batch_axis(const Shape& shape) { return !shape.empty() && shape.front() == 1; }
 
 }  // namespace
+
+std::string describe(const ModelInput& input) {
+  if (!input.shape) return std::string(name_of(input.dtype));
+  std::vector<std::string> extents;
+  for (const Dimension& dimension : *input.shape) {
+    extents.push_back(dimension.extent         ? std::to_string(*dimension.extent)
+                      : dimension.name.empty() ? "any"
+                                               : dimension.name);
+  }
+  return fmt::format("{} ({})", name_of(input.dtype), join(extents));
+}
 
 std::vector<Tensor> fit_inputs(const Model& model, std::span<const Tensor> item) {
   if (item.size() != model.inputs.size()) {

@@ -8,6 +8,9 @@
 
 namespace triroute::nn {
 
+/// i64 (batch, 128)
+std::string describe(const ModelInput& input);
+
 /// An item's tensors in the shapes that the model takes. Throws Invalid, naming a tensor that does not fit.
 std::vector<Tensor> fit_inputs(const Model& model, std::span<const Tensor> item);
 
