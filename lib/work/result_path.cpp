@@ -47,13 +47,14 @@ bool ResultPath::could_name(const std::string& path) const {
   std::string glob;
   for (const Pattern::Part& part : pattern.parts()) {
     if (const auto* literal = std::get_if<std::string>(&part)) {
-      for (const char c : *literal) glob += {'\\', c};
+      for (const char c : *literal) glob += c == '/' || c == '.' ? std::string{c} : std::string{'\\', c};
     } else {
       glob += '*';
     }
   }
   const int flags = FNM_LEADING_DIR | (pattern.has(Placeholder::path) ? 0 : FNM_PATHNAME);
-  return fnmatch(glob.c_str(), path.c_str(), flags) == 0;
+  // A pattern may be written "./a//b", and a listing never is.
+  return fnmatch(std::filesystem::path(glob).lexically_normal().c_str(), path.c_str(), flags) == 0;
 }
 
 }  // namespace triroute
