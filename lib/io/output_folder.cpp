@@ -8,13 +8,15 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "io/temporary.hpp"
+
 namespace triroute {
 namespace {
 
 namespace fs = std::filesystem;
 
 constexpr const char* kMarker = "/.triroute";
-constexpr std::array kReports{"/report.json", "/junit.xml", "/summary.md", "/report.html", "/trace.json"};
+constexpr std::array kReports{"report.json", kShardRecordName, "junit.xml", "summary.md", "report.html", "trace.json"};
 
 std::string real_path(const std::string& path) {
   std::error_code unreadable;
@@ -30,10 +32,34 @@ std::string marker_text(const std::string& manifest) {
 void carry_over(const fs::path& previous, const fs::path& staged, const std::function<bool(const std::string&)>& keep) {
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(previous)) {
     const fs::path name = entry.path().lexically_relative(previous);
-    if (entry.is_directory() || !keep(name) || fs::exists(staged / name)) continue;
-    fs::create_directories((staged / name).parent_path());
-    if (link(entry.path().c_str(), (staged / name).c_str()) != 0) fs::copy(entry.path(), staged / name);
+    // A command's result may be a folder, with links and empty folders in it.
+    const bool is_folder = !entry.is_symlink() && entry.is_directory();
+    if ((is_folder && !fs::is_empty(entry)) || !keep(name) || fs::exists(fs::symlink_status(staged / name))) continue;
+    fs::create_directories(is_folder ? staged / name : (staged / name).parent_path());
+    if (!is_folder && link(entry.path().c_str(), (staged / name).c_str()) != 0)
+      fs::copy(entry.path(), staged / name, fs::copy_options::copy_symlinks);
   }
+}
+
+/// As `replace_file`, for content that is never held whole.
+void replace_in_blocks(const std::string& path, const TextWriter& writer) {
+  constexpr std::size_t kBlock = 1 << 18;
+  const std::string draft = path + ".tmp";
+  unlink(draft.c_str());
+  const auto lease = remove_later(draft);
+  const File file = File::create(draft);
+  std::uint64_t written = 0;
+  std::string block;
+  const auto flush = [&] {
+    const Bytes bytes(std::exchange(block, {}));
+    file.write(written, {&bytes, 1});
+    written += bytes.size();
+  };
+  writer([&](std::string_view text) {
+    if ((block += text).size() >= kBlock) flush();
+  });
+  flush();
+  if (rename(draft.c_str(), path.c_str()) != 0) throw Error("cannot write {}: {}", path, errno_text());
 }
 
 }  // namespace
@@ -79,9 +105,10 @@ OutputFolder::~OutputFolder() {
 void OutputFolder::lock() {
   lock_ = Descriptor(open((path_ + kMarker).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
   if (!lock_) throw Invalid("cannot write to {}: {}; choose another folder with --out", path_, errno_text());
-  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
+  if (flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) return;
+  if (errno == EWOULDBLOCK)
     throw Invalid("{} is locked by another run; wait for it, or choose another folder with --out", path_);
-  }
+  throw Invalid("cannot lock {}: {}; choose a folder on a file system that has flock, with --out", path_, errno_text());
 }
 
 void OutputFolder::forbid_source(const std::string& path) const {
@@ -92,8 +119,8 @@ void OutputFolder::forbid_source(const std::string& path) const {
 
 void OutputFolder::move_reports(const std::string& from, const std::string& to) const {
   for (const char* report : kReports) {
-    if (rename((from + report).c_str(), (to + report).c_str()) != 0 && errno != ENOENT) {
-      throw Error("cannot remove {}{}: {}", path_, report, errno_text());
+    if (rename((from + '/' + report).c_str(), (to + '/' + report).c_str()) != 0 && errno != ENOENT) {
+      throw Error("cannot remove {}/{}: {}", path_, report, errno_text());
     }
   }
 }
@@ -104,7 +131,7 @@ void OutputFolder::withdraw_reports() {
   if (!fs::exists(path_ + "/results")) rename((work_ + "/previous").c_str(), (path_ + "/results").c_str());
   work_exists_ = true;
   if (std::error_code disk_full; !fs::create_directory(work_, disk_full) && disk_full) {
-    for (const char* report : kReports) fs::remove(path_ + report);
+    for (const char* report : kReports) fs::remove(path_ + '/' + report);
   }
   move_reports(path_, work_);
 }
@@ -181,12 +208,18 @@ void OutputFolder::make_room(std::uintmax_t bytes) const {
 }
 
 void OutputFolder::write_report(std::string_view name, std::string_view content) const {
+  write_report(name, [&](const TextSink& sink) { sink(content); });
+}
+
+void OutputFolder::write_report(std::string_view name, const TextWriter& writer) const {
   const std::string path = fmt::format("{}/{}", path_, name);
   try {
-    replace_file(path, content);
+    replace_in_blocks(path, writer);
   } catch (const Error&) {
-    make_room(content.size());
-    replace_file(path, content);
+    std::uintmax_t size = 0;
+    writer([&](std::string_view text) { size += text.size(); });
+    make_room(size);
+    replace_in_blocks(path, writer);
   }
 }
 

@@ -7,9 +7,13 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/text_sink.hpp"
 #include "io/file.hpp"
 
 namespace triroute {
+
+/// Beside a shard's reports, and withdrawn with them.
+inline constexpr const char* kShardRecordName = "shard.bin";
 
 /// Whether triroute has marked this folder as one of its own.
 bool is_output_folder(const std::string& folder);
@@ -60,6 +64,7 @@ class OutputFolder {
   void publish(const std::function<bool(const std::string&)>& keep);
 
   void write_report(std::string_view name, std::string_view content) const;
+  void write_report(std::string_view name, const TextWriter& writer) const;
 
  private:
   void lock();

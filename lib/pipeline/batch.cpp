@@ -2,6 +2,7 @@
 
 #include "core/hash.hpp"
 #include "energy/metering.hpp"
+#include "pipeline/shard.hpp"
 
 namespace triroute {
 namespace {
@@ -38,6 +39,7 @@ Batch::Batch(Manifest read, const Options& options, PathGuard guard, bool refres
   platform = open_platform(options, &manifest, refresh_drivers);
   try {
     open_jobs(manifest, files, warnings);
+    if (options.shard) cut_to_shard(*this, options);
   } catch (const Refusal& refusal) {
     refusals.push_back({refusal.what()});
   }

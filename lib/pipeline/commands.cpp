@@ -7,9 +7,11 @@
 #include "io/file.hpp"
 #include "io/interrupt.hpp"
 #include "manifest/schema.hpp"
+#include "pipeline/merge.hpp"
 #include "pipeline/plan.hpp"
 #include "pipeline/probe.hpp"
 #include "pipeline/run.hpp"
+#include "pipeline/slurm.hpp"
 #include "report/files.hpp"
 #include "report/json_output.hpp"
 #include "report/terminal.hpp"
@@ -23,28 +25,34 @@ void complain(const std::string& text) {
 
 int unless_interrupted(int status) { return caught_signal() != 0 ? 128 + caught_signal() : status; }
 
-}  // namespace
-
-int run_command(const Options& options) {
-  const auto [report, json, handed_on] = run_manifest(options, Reports::in_files);
-  if (handed_on) return 0;
+int show_run(const RunReport& report, const Options& options) {
   const std::string_view heading = report.verdict == Verdict::refused ? "refused"
                                    : report.published                 ? "left out"
                                                                       : "error";
   complain(complaints(report.warnings, report.errors, heading, report.errors_left_out));
   append_step_summary(report);
   if (options.json) {
-    print_data(json);
+    write_json(report, print_data);
   } else {
     print_out(to_text(report));
   }
   return report.exit_code();
 }
 
+}  // namespace
+
+int run_command(const Options& options) {
+  if (options.slurm) return show_run(run_on_slurm(options), options);
+  const FinishedRun run = run_manifest(options, Reports::only_in_files);
+  return run.handed_on ? 0 : show_run(run.report, options);
+}
+
+int merge_command(const Options& options) { return show_run(merge_shards(options), options); }
+
 int plan_command(const Options& options) {
   const PlanReport report = plan_manifest(options);
   if (options.json) {
-    print_data(to_json(report));
+    write_json(report, print_data);
   } else {
     print_out(to_text(report));
   }

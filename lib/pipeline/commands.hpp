@@ -7,6 +7,7 @@
 namespace triroute {
 
 int run_command(const Options& options);
+int merge_command(const Options& options);
 int plan_command(const Options& options);
 int probe_command(const Options& options);
 /// To stdout, or to `path`, which must not exist.

@@ -12,6 +12,7 @@
 
 #include "io/interrupt.hpp"
 #include "io/process.hpp"
+#include "pipeline/real_platform.hpp"
 #include "pipeline/run.hpp"
 #include "pipeline/series.hpp"
 
@@ -19,23 +20,6 @@ namespace triroute {
 namespace {
 
 namespace fs = std::filesystem;
-
-void require_rereadable(const Options& options) {
-  for (const auto& path : {std::optional(options.manifest), options.machine, options.overrides.power_file}) {
-    std::error_code absent;
-    if (path && (fs::is_other(*path, absent) || *path == "/dev/stdin"))
-      throw Invalid("--repeat reads {} once for each run, so it cannot be a pipe; save it to a file", *path);
-  }
-}
-
-bool lists_on_stdin(const Manifest& manifest) {
-  const auto is_stdin = [](const Operand& operand) {
-    const auto* list = std::get_if<ListSpec>(&operand.spec);
-    return list != nullptr && (list->path == "-" || list->path == "/dev/stdin");
-  };
-  return std::ranges::any_of(manifest.jobs,
-                             [&](const Job& job) { return std::ranges::any_of(job.operands, is_stdin); });
-}
 
 /// A file that holds what each run is to read on stdin.
 std::string keep_stdin(const Options& options, const Series& series) {
@@ -59,13 +43,30 @@ int run_once(Launch launch, const std::string& input_path) {
 
 }  // namespace
 
+void require_rereadable(const Options& options, std::string_view option) {
+  for (const auto& path : {std::optional(options.manifest), options.machine, options.overrides.power_file}) {
+    std::error_code absent;
+    if (path && (fs::is_other(*path, absent) || *path == "/dev/stdin"))
+      throw Invalid("{} reads {} once for each run, so it cannot be a pipe; save it to a file", option, *path);
+  }
+}
+
+bool lists_on_stdin(const Manifest& manifest) {
+  const auto is_stdin = [](const Operand& operand) {
+    const auto* list = std::get_if<ListSpec>(&operand.spec);
+    return list != nullptr && (list->path == "-" || list->path == "/dev/stdin");
+  };
+  return std::ranges::any_of(manifest.jobs,
+                             [&](const Job& job) { return std::ranges::any_of(job.operands, is_stdin); });
+}
+
 int repeat_command(const Options& options, std::span<char* const> arguments) {
   const Series series = or_withdraw_reports(options, [&] {
-    require_rereadable(options);
+    require_rereadable(options, "--repeat");
     return Series(options.gate);
   });
   const std::string input = or_withdraw_reports(options, [&] { return keep_stdin(options, series); });
-  Launch launch{.program = fs::read_symlink("/proc/self/exe"), .argv = {arguments.begin(), arguments.end()}};
+  Launch launch{.program = own_executable(), .argv = {arguments.begin(), arguments.end()}};
   launch.argv.insert(std::ranges::find(launch.argv.begin() + 1, launch.argv.end(), "run") + 1,
                      {kSeriesOption, series.path()});
   watch_for_interrupts();

@@ -10,7 +10,10 @@
 #include "pipeline/gating.hpp"
 #include "pipeline/record.hpp"
 #include "pipeline/record_files.hpp"
+#include "pipeline/repeat.hpp"
 #include "pipeline/run_summary.hpp"
+#include "pipeline/shard.hpp"
+#include "pipeline/shard_division.hpp"
 #include "report/files.hpp"
 #include "report/json_output.hpp"
 
@@ -18,6 +21,14 @@ namespace triroute {
 namespace {
 
 const std::string kDefaultParent = "triroute-out";
+const std::string kShardMark = ".shard-";
+
+std::string shard_suffix(const std::string& shard) { return kShardMark + std::to_string(parse_shard(shard).index); }
+
+/// Shards lie side by side, and one that cannot begin says nothing against the others.
+bool is_default_folder(const Options& options, const std::string& path) {
+  return options.shard ? path.ends_with(shard_suffix(*options.shard)) : path.find(kShardMark) == std::string::npos;
+}
 
 Batch open_batch(Manifest manifest, const Options& options, OutputFolder& folder) {
   folder.withdraw_reports();
@@ -29,24 +40,11 @@ Batch open_batch(Manifest manifest, const Options& options, OutputFolder& folder
   }
 }
 
-/// With `--job`, the results of the jobs that were left out stay as they are.
-void publish(OutputFolder& folder, const Manifest& manifest) {
-  const auto wrote_freely = [](const Job& job) {
-    return job.command() != nullptr && job.command()->names(Placeholder::results);
-  };
-  const bool strays_are_theirs = std::ranges::any_of(manifest.left_out, wrote_freely);
-  const auto belongs_to_another = [&](const std::string& path) {
-    const auto could_own = [&](const Job& job) { return job.output && job.output->could_name(path); };
-    return std::ranges::any_of(manifest.left_out, could_own) ||
-           (strays_are_theirs && std::ranges::none_of(manifest.jobs, could_own));
-  };
-  folder.publish(manifest.left_out.empty() ? nullptr : std::function(belongs_to_another));
-}
-
 RunReport blank_report(const Batch& batch, const OutputFolder& folder) {
   return {.folder = folder.path(),
           .devices = batch.platform->devices,
           .total_items = batch.total_items(),
+          .shard = batch.shard ? std::optional(batch.shard->shard) : std::nullopt,
           .warnings = batch.warnings};
 }
 
@@ -66,7 +64,7 @@ RunReport conclude(const Batch& batch, const Steering& steering, const exec::Run
   const Findings findings{batch.jobs, record, batch.manifest.targets.max_failed, batch.files.count(),
                           batch.files.changed()};
   try {
-    if (findings.publishable()) publish(folder, batch.manifest);
+    if (findings.publishable()) publish_results(folder, batch.manifest);
     report.published = findings.publishable();
   } catch (const std::exception& failure) {
     report.errors.push_back({failure.what()});
@@ -111,16 +109,26 @@ FinishedRun run_in(OutputFolder& folder, Manifest manifest, const Options& optio
   gating.open(batch);
   folder.claim(options.manifest, options.resume);
 
-  RunReport report;
-  const auto finish = [&](const TraceInputs& run) -> FinishedRun {
-    if (gating.hand_on(report)) return {.handed_on = true};
+  FinishedRun finished;
+  run_batch(batch, options, gating, folder, [&](RunReport& report, const TraceInputs& run) {
+    finished.handed_on = gating.hand_on(report);
+    if (finished.handed_on) return;
     if (recording) save(*recording, {options, batch, report, run.record}, report);
-    std::string json = reports == Reports::in_files ? write_reports(run, folder) : to_json(report);
-    return {std::move(report), std::move(json)};
-  };
+    const std::string shard = batch.shard ? encode_record(close_shard(batch, report, run.record, folder)) : "";
+    if (reports != Reports::json_in_memory) write_reports(run, folder, {.shard_record = shard});
+    if (reports != Reports::only_in_files) finished.json = to_json(report);
+    finished.report = std::move(report);
+  });
+  return finished;
+}
+
+}  // namespace
+
+void run_batch(const Batch& batch, const Options& options, const Gating& gating, OutputFolder& folder,
+               const std::function<void(RunReport&, const TraceInputs&)>& finish) {
   if (std::optional<PlanReport> objection = objection_to(batch, gating)) {
-    report = refuse(batch, *std::move(objection), gating, folder);
-    return finish({report, {}, {}});
+    RunReport report = refuse(batch, *std::move(objection), gating, folder);
+    return finish(report, {report, {}, {}});
   }
 
   if (std::ranges::any_of(batch.jobs, &Job::command)) start_guardian();
@@ -129,28 +137,64 @@ FinishedRun run_in(OutputFolder& folder, Manifest manifest, const Options& optio
   Attempt attempt(batch, folder);
   const exec::RunRecord record = execute(batch, steering, attempt);
   const Outlook& outlook = steering.outlook();
-  report = steering.refused()
-               ? refuse(batch, with_advice(explain(batch, outlook, Platform::Measure::never), outlook, options.effort),
-                        gating, folder)
-               : conclude(batch, steering, record, gating, folder, attempt);
+  RunReport report =
+      steering.refused()
+          ? refuse(batch, with_advice(explain(batch, outlook, Platform::Measure::never), outlook, options.effort),
+                   gating, folder)
+          : conclude(batch, steering, record, gating, folder, attempt);
 
   batch.platform->learn(batch.jobs, batch.routing, record,
                         report.published
                             ? std::optional(report.gate.samples.back().time - report.earlier_time - record.end)
                             : std::nullopt);
   batch.platform->save();
-  return finish(
-      {report, record, steering.layout(), batch.route_names, batch.platform->power, outlook.costs, steering.start()});
+  finish(report, {report, record, steering.layout(), batch.route_names, batch.platform->power, outlook.costs,
+                  steering.start()});
 }
 
-/// For a run that ended before it had anything else to say.
-void leave_report(OutputFolder& folder, const Options& options, const std::string& name, Verdict verdict,
-                  const std::string& cause) {
-  const RunReport report{.verdict = verdict,
+void publish_results(OutputFolder& folder, const Manifest& manifest) {
+  const auto wrote_freely = [](const Job& job) {
+    return job.command() != nullptr && job.command()->names(Placeholder::results);
+  };
+  const bool strays_are_theirs = std::ranges::any_of(manifest.left_out, wrote_freely);
+  const auto belongs_to_another = [&](const std::string& path) {
+    const auto could_own = [&](const Job& job) { return job.output && job.output->could_name(path); };
+    return std::ranges::any_of(manifest.left_out, could_own) ||
+           (strays_are_theirs && std::ranges::none_of(manifest.jobs, could_own));
+  };
+  folder.publish(manifest.left_out.empty() ? nullptr : std::function(belongs_to_another));
+}
+
+std::string output_path(const Options& options, const std::string& name) {
+  if (options.out) return *options.out;
+  return kDefaultParent + '/' + name + (options.shard ? shard_suffix(*options.shard) : "");
+}
+
+void check_sharding(const Options& options) {
+  if (!options.sbatch.empty() && !options.slurm) throw Invalid("--sbatch needs --slurm N, the number of shards");
+  if (!options.shard && !options.slurm) return;
+  if (options.shard && options.slurm) throw Invalid("--slurm gives each task its own --shard; drop one or the other");
+  if (options.shard) parse_shard(*options.shard);
+  const char* const option = options.slurm ? "--slurm" : "--shard";
+  require_rereadable(options, option);
+  if (options.record) throw Invalid("--record saves a whole run on one machine, so it cannot go with {}", option);
+  if (options.slurm && (options.gate.repeats() || options.gate.baseline || options.gate.max_regression)) {
+    throw Invalid(
+        "--repeat, --warmup and --baseline compare runs on one machine, so they cannot go with --slurm; use them on "
+        "one "
+        "--shard");
+  }
+}
+
+void leave_report(OutputFolder& folder, const Options& options, const std::string& name,
+                  const std::exception& exception) {
+  const auto* failure = dynamic_cast<const Failure*>(&exception);
+  const RunReport report{.verdict = failure != nullptr ? failure->verdict() : Verdict::error,
                          .signal = caught_signal(),
                          .plan = {.name = name},
                          .folder = folder.path(),
-                         .errors = {{cause}}};
+                         .errors = {{exception.what()}}};
+  if (report.verdict == Verdict::invalid) return;
   try {
     folder.mark(options.manifest);
     write_reports({report, {}, {}}, folder);
@@ -159,12 +203,11 @@ void leave_report(OutputFolder& folder, const Options& options, const std::strin
   }
 }
 
-}  // namespace
-
 void withdraw_reports(const Options& options) {
   for (const std::string& path :
        options.out ? std::vector{*options.out} : output_folders_of(options.manifest, kDefaultParent)) {
     try {
+      if (!options.out && !is_default_folder(options, path)) continue;
       OutputFolder folder(path);
       folder.forbid_source(options.manifest);
       folder.withdraw_reports();
@@ -175,23 +218,17 @@ void withdraw_reports(const Options& options) {
 }
 
 FinishedRun run_manifest(Options options, Reports reports) {
+  or_withdraw_reports(options, [&] { check_sharding(options); });
   Gating gating = or_withdraw_reports(options, [&] { return Gating(options); });
   Manifest manifest = or_withdraw_reports(options, [&] { return read_manifest(options.manifest, options.overrides); });
   if (gating.warming_up()) options.fail_fast = false;
   std::optional<Recording> recording;
   if (options.record) or_withdraw_reports(options, [&] { recording.emplace(options, manifest.name); });
   const std::string name = manifest.name;
-  OutputFolder folder(options.out.value_or(kDefaultParent + '/' + name));
+  OutputFolder folder(output_path(options, name));
   watch_for_interrupts();
-  try {
-    return run_in(folder, std::move(manifest), options, gating, recording, reports);
-  } catch (const std::exception& exception) {
-    const auto* failure = dynamic_cast<const Failure*>(&exception);
-    const Verdict verdict = failure != nullptr ? failure->verdict() : Verdict::error;
-    if (verdict != Verdict::invalid && reports == Reports::in_files)
-      leave_report(folder, options, name, verdict, exception.what());
-    throw;
-  }
+  const auto run = [&] { return run_in(folder, std::move(manifest), options, gating, recording, reports); };
+  return reports == Reports::json_in_memory ? run() : or_leave_report(folder, options, name, run);
 }
 
 }  // namespace triroute

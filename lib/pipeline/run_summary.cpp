@@ -78,7 +78,7 @@ void list_problems(RunReport& report, const Batch& batch, const Findings& findin
       continue;
     }
     if (problem.index >= 0) {
-      message.index = problem.index;
+      message.index = job.whole_index(problem.index);
       message.item = job.naming->name(problem.index);
     } else {
       message.text = fmt::format("job \"{}\": {}", job.id(), message.text);

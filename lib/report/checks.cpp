@@ -19,13 +19,29 @@ Check predicted_check(std::string name, const Prediction& figure, const std::str
                       by_bound ? "or more predicted" : "predicted");
 }
 
-Check correct_check(const Findings& findings) {
-  const exec::Tally& total = findings.record.total;
+std::int64_t checks_answered(const Findings& findings) {
   std::int64_t answered = 0;
   for (std::size_t job = 0; job < findings.jobs.size(); ++job) {
     const CommandWork* command = findings.jobs[job].command();
     if (command != nullptr && command->check) answered += findings.record.jobs[job].completed;
   }
+  return answered;
+}
+
+void add_accuracy_checks(std::vector<Check>& checks, const Findings& findings) {
+  const std::size_t before = checks.size();
+  for (std::size_t index = 0; index < findings.jobs.size(); ++index) {
+    const Job& job = findings.jobs[index];
+    if (job.ranking.truth.empty()) continue;
+    checks.push_back(
+        accuracy_check(job.id(), findings.record.jobs[index].right_class, job.work.items, job.ranking.min_accuracy));
+  }
+  if (checks.size() == before) checks.push_back({"accuracy", Status::skipped, "no truth was given"});
+}
+
+}  // namespace
+
+Check correct_check(const exec::Tally& total, std::int64_t answered) {
   if (total.wrong > 0)
     return {"correct", Status::fail, counted(total.wrong, "wrong result"), 0, total.wrong, total.wrong};
   if (total.verified + answered == 0)
@@ -36,36 +52,33 @@ Check correct_check(const Findings& findings) {
   return {"correct", Status::pass, join(evidence), 0, 0, 0};
 }
 
-Check sources_check(const Findings& findings) {
-  const std::vector<std::string>& changed = findings.sources_changed;
-  if (findings.sources_watched == 0) return {"sources_unchanged", Status::pass, "no source is a file", 0, 0, 0};
-  if (changed.empty()) return {"sources_unchanged", Status::pass, counted(findings.sources_watched, "file"), 0, 0, 0};
+Check sources_check(std::int64_t watched, std::span<const std::string> changed) {
+  if (watched == 0) return {"sources_unchanged", Status::pass, "no source is a file", 0, 0, 0};
+  if (changed.empty()) return {"sources_unchanged", Status::pass, counted(watched, "file"), 0, 0, 0};
   return {
       "sources_unchanged", Status::fail,  fmt::format("{} changed during the run", counted(changed.size(), "file")), 0,
       changed.size(),      changed.size()};
 }
 
-void add_accuracy_checks(std::vector<Check>& checks, const Findings& findings) {
-  const std::size_t before = checks.size();
-  for (std::size_t index = 0; index < findings.jobs.size(); ++index) {
-    const Job& job = findings.jobs[index];
-    if (job.ranking.truth.empty()) continue;
-    // An item that failed was not classified rightly.
-    const std::int64_t right = findings.record.jobs[index].right_class;
-    Check& check = checks.emplace_back(
-        Check{.name = "accuracy", .limit = job.ranking.min_accuracy, .job = job.id(), .unit = "%", .at_least = true});
-    check.value = static_cast<double>(right) / static_cast<double>(job.work.items);
-    check.detail = fmt::format("{}: {} of {} right ({:.1f}%)", job.id(), with_commas(right),
-                               with_commas(job.work.items), *check.value * 100);
-    if (!check.limit) continue;
-    check.status = pass_if(*check.value >= *check.limit);
-    check.over = std::max(0.0, *check.limit - *check.value);
-    check.detail += fmt::format(", at least {:g}% wanted", *check.limit * 100);
-  }
-  if (checks.size() == before) checks.push_back({"accuracy", Status::skipped, "no truth was given"});
+// An item that failed was not classified rightly.
+Check accuracy_check(const std::string& job, std::int64_t right, std::int64_t items, std::optional<double> least) {
+  Check check{.name = "accuracy", .limit = least, .job = job, .unit = "%", .at_least = true};
+  check.value = static_cast<double>(right) / static_cast<double>(items);
+  check.detail =
+      fmt::format("{}: {} of {} right ({:.1f}%)", job, with_commas(right), with_commas(items), *check.value * 100);
+  if (!check.limit) return check;
+  check.status = pass_if(*check.value >= *check.limit);
+  check.over = std::max(0.0, *check.limit - *check.value);
+  check.detail += fmt::format(", at least {:g}% wanted", *check.limit * 100);
+  return check;
 }
 
-}  // namespace
+// Stopping early keeps no target, and a job that was cut short has missed none.
+void withhold(Check& target) {
+  if (!target.limit || (target.status == Status::fail && (target.job.empty() || target.value))) return;
+  target.status = Status::skipped;
+  target.detail += ", but nothing was published";
+}
 
 bool Findings::complete() const {
   if (record.stop_cause || record.total.failed > max_failed) return false;
@@ -85,18 +98,12 @@ bool has_every_run(const RunReport& report) {
 void judge(RunReport& report, const Findings& findings, std::span<const JobLimit> limits, bool skip_mismatch) {
   const std::span<const RunSample> samples = report.gate.samples;
   std::vector<Check> targets = target_checks(report, limits, has_every_run(report) ? samples : samples.last(1));
-  // Stopping early keeps no target, and a job that was cut short has missed none.
-  for (Check& check : targets) {
-    if (report.published || !check.limit || (check.status == Status::fail && (check.job.empty() || check.value)))
-      continue;
-    check.status = Status::skipped;
-    check.detail += ", but nothing was published";
-  }
+  if (!report.published) std::ranges::for_each(targets, withhold);
   report.checks = {targets[0],
                    targets[1],
-                   correct_check(findings),
+                   correct_check(findings.record.total, checks_answered(findings)),
                    {"unsupported", Status::pass, "each job ran only where it is allowed", 0, 0, 0},
-                   sources_check(findings)};
+                   sources_check(findings.sources_watched, findings.sources_changed)};
   add_accuracy_checks(report.checks, findings);
   report.checks.push_back(regression_check(report, skip_mismatch));
   report.checks.insert(report.checks.end(), targets.begin() + 2, targets.end());

@@ -20,6 +20,13 @@ struct Findings {
   bool publishable() const { return complete() && record.total.wrong == 0 && sources_changed.empty(); }
 };
 
+/// `answered`: the `check` commands that passed.
+Check correct_check(const exec::Tally& total, std::int64_t answered);
+Check sources_check(std::int64_t watched, std::span<const std::string> changed);
+Check accuracy_check(const std::string& job, std::int64_t right, std::int64_t items, std::optional<double> least);
+/// Turns a target's check into that of a run which published nothing.
+void withhold(Check& target);
+
 /// Whether the samples are all that were asked for, and so are judged together. Otherwise the last stands alone.
 bool has_every_run(const RunReport& report);
 

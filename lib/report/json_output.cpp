@@ -166,28 +166,41 @@ Json prediction(const Prediction& figure, std::string_view basis) {
       "limit", number(figure.limit))("basis", basis);
 }
 
-/// Writes `values` into `json` in place of the empty list `key`, one at a time, since a tree of them all would take
-/// several times the memory of their text.
+/// Writes `rest` up to its empty list `key`, and then `values` one at a time, since a tree of them all would take many
+/// times the memory of the report.
 template <typename Values, typename Convert>
-void fill_list(std::string& json, std::string_view key, const Values& values, Convert convert) {
+void write_list(std::string_view& rest, std::string_view key, const Values& values, Convert convert,
+                const TextSink& sink) {
   const std::string opening = fmt::format("\n  \"{}\": [", key);
-  const std::size_t position = json.find(opening) + opening.size();
-  const std::string rest = json.substr(position);
-  json.resize(position);
+  const std::size_t position = rest.find(opening) + opening.size();
+  sink(rest.substr(0, position));
+  rest.remove_prefix(position);
   for (const auto& value : values) {
-    if (json.size() > position) json += ',';
+    std::string indented = &value == values.data() ? "" : ",";
     const std::string element = document(convert(value));
     for (std::size_t start = 0, end = 0; start < element.size(); start = end + 1) {
       end = element.find('\n', start);
-      json.append("\n    ").append(element, start, end - start);
+      indented.append("\n    ").append(element, start, end - start);
     }
+    sink(indented);
   }
-  json.append(values.empty() ? "" : "\n  ").append(rest);
+  if (!values.empty()) sink("\n  ");
 }
 
-std::string with_decisions(std::string json, const PlanReport& plan) {
-  fill_list(json, "decisions", plan.decisions, [&](const Decision& decision) { return decision_json(decision, plan); });
-  return json;
+template <typename Convert>
+void write_document(const std::string& outline, std::span<const RouteRow> routes, Convert route_json,
+                    const PlanReport& plan, const TextSink& sink) {
+  std::string_view rest = outline;
+  write_list(rest, "routes", routes, route_json, sink);
+  write_list(rest, "decisions", plan.decisions, [&](const Decision& each) { return decision_json(each, plan); }, sink);
+  sink(rest);
+}
+
+Json shard_json(const ShardRow& row) {
+  Object object;
+  object("index", row.index ? Json(*row.index) : Json())("folder", text(row.folder))("host", text_or_null(row.host));
+  object("verdict", name_of(row.verdict))("items", row.items)("time", number(row.time))("energy", number(row.energy));
+  return object("attempts", row.attempts);
 }
 
 }  // namespace
@@ -247,17 +260,24 @@ Json run_outline_json(const RunReport& report) {
          return Object()("id", text(device.id))("class", name_of(device.device_class))("name", text(device.name))(
              "slots", device.slots);
        }));
+  if (report.shard) root("shard", Object()("index", report.shard->index)("count", report.shard->count));
+  if (!report.shards.empty()) root("shards", list(report.shards, shard_json))("merge_time", number(report.merge_time));
   if (!plan.simulated) root("planning_time", number(plan.planning_time));
   return root;
 }
 
-std::string to_json(const RunReport& report) {
-  std::string json = document(run_outline_json(report));
-  fill_list(json, "routes", report.routes, ran_route);
-  return with_decisions(std::move(json), report.plan);
+void write_json(const RunReport& report, const TextSink& sink) {
+  const std::string outline = document(run_outline_json(report));
+  write_document(outline, report.routes, ran_route, report.plan, sink);
 }
 
-std::string to_json(const PlanReport& report) {
+std::string to_json(const RunReport& report) {
+  std::string json;
+  write_json(report, [&](std::string_view text) { json += text; });
+  return json;
+}
+
+void write_json(const PlanReport& report, const TextSink& sink) {
   Object root = heading(name_of(report.verdict), report);
   root("time", prediction(report.time, report.time_basis))("energy",
                                                            prediction(report.energy, name_of(report.energy_basis)));
@@ -265,9 +285,8 @@ std::string to_json(const PlanReport& report) {
   root("binding", text_or_null(report.binding))("nearest", nearest(report));
   if (report.frontier) root("frontier", list(*report.frontier, frontier_json));
   root("errors", list(report.errors, message_json))("warnings", list(report.warnings, text));
-  std::string json = document(root("planning_time", number(report.planning_time)));
-  fill_list(json, "routes", report.routes, planned_route);
-  return with_decisions(std::move(json), report);
+  const std::string outline = document(root("planning_time", number(report.planning_time)));
+  write_document(outline, report.routes, planned_route, report, sink);
 }
 
 std::string failure_json(Verdict verdict, std::string_view message) {

@@ -38,8 +38,8 @@ std::string messages(const RunReport& report) {
 /// Folded away, so that a step of many runs stays short.
 std::string details(const RunReport& report) {
   std::string tables;
-  for (const Table& table :
-       {routes_table(report), moves_table(report), left_out_table(report), energy_table(report), samples_table(report)})
+  for (const Table& table : {routes_table(report), moves_table(report), left_out_table(report), energy_table(report),
+                             samples_table(report), shards_table(report)})
     tables += text_block(table.markdown());
   return tables.empty() ? "" : fmt::format("<details><summary>Routes and figures</summary>\n{}\n</details>\n", tables);
 }
@@ -48,10 +48,11 @@ std::string details(const RunReport& report) {
 
 std::string verdict_markdown(const RunReport& report) {
   const std::string items = report.verdict == Verdict::refused ? "" : ' ' + progress_text(report, "finished") + '.';
-  return fmt::format("### {} {}: {}{}\n\n{}{}\n",
+  return fmt::format("### {} {}: {}{}{}\n\n{}{}\n",
                      std::array{"✅", "❌", "❌", "⛔", "❌"}[static_cast<int>(report.verdict)],
                      verdict_word(report.verdict), markdown_text(shortened(report.plan.name, 200)),
-                     report.plan.simulated ? " (simulated)" : "", headline(report), items);
+                     report.shard ? ", " + report.shard->name() : "", report.plan.simulated ? " (simulated)" : "",
+                     headline(report), items);
 }
 
 std::string summary_markdown(const RunReport& report) {

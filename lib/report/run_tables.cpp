@@ -121,6 +121,23 @@ Table samples_table(const RunReport& report) {
   return table;
 }
 
+Table shards_table(const RunReport& report) {
+  const Units& units = report.plan.units;
+  std::vector<ShardRow> shards = report.shards;
+  if (shards.size() > kMostNotes) {
+    std::ranges::stable_sort(shards, std::greater(),
+                             [](const ShardRow& row) { return std::pair(row.verdict != Verdict::pass, row.time); });
+  }
+  Table table("llrrrl");
+  table.heading({"shard", "host", "items", "time", "energy", "verdict"});
+  for (const ShardRow& row : first_few(shards, kMostNotes)) {
+    table.row({row.index ? std::to_string(*row.index) : "merge", row.host, with_commas(row.items),
+               shown(row.time, units.time), shown(row.energy, units.energy), std::string(verdict_word(row.verdict))});
+  }
+  table.out_of(shards.size(), kMostNotes, "shard");
+  return table;
+}
+
 Table baseline_table(const RunReport& report) {
   Table table("lllrl");
   if (!report.gate.baseline) return table;

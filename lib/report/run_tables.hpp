@@ -18,6 +18,7 @@ Table left_out_table(const RunReport& report);
 Table energy_table(const RunReport& report);
 /// Each run of `--repeat`.
 Table samples_table(const RunReport& report);
+Table shards_table(const RunReport& report);
 Table baseline_table(const RunReport& report);
 
 }  // namespace triroute

@@ -25,8 +25,9 @@ std::string checks_table(std::span<const Check> checks) {
 }
 
 std::string closing_line(const RunReport& report) {
-  const std::string heading = fmt::format("{}: {}{}", verdict_word(report.verdict), printable(report.plan.name),
-                                          report.plan.simulated ? " (simulated)" : "");
+  const std::string heading =
+      fmt::format("{}: {}{}{}", verdict_word(report.verdict), printable(report.plan.name),
+                  report.shard ? ", " + report.shard->name() : "", report.plan.simulated ? " (simulated)" : "");
   const std::string joined = progress_text(report, "joined");
   const std::string folder = printable(report.folder);
   if (report.published) return fmt::format("{0}: {1}, in {2}/results; see {2}/report.html\n", heading, joined, folder);
@@ -119,8 +120,8 @@ std::string frontier_text(const PlanReport& report) {
 
 std::string to_text(const RunReport& report) {
   return paragraph(routes_table(report)) + paragraph(moves_table(report)) + paragraph(left_out_table(report)) +
-         paragraph(energy_table(report)) + paragraph(samples_table(report)) + paragraph(baseline_table(report)) +
-         checks_table(report.checks) + '\n' + closing_line(report);
+         paragraph(energy_table(report)) + paragraph(samples_table(report)) + paragraph(shards_table(report)) +
+         paragraph(baseline_table(report)) + checks_table(report.checks) + '\n' + closing_line(report);
 }
 
 std::string to_text(const PlanReport& report) {
@@ -164,7 +165,8 @@ std::string complaints(std::span<const std::string> warnings, std::span<const Me
 
 std::string progress_line(std::int64_t done, std::int64_t total, double time, std::string_view unit) {
   constexpr std::int64_t kWidth = 24;
-  return fmt::format("[{:<{}}] {} of {}, {}", std::string(std::min(kWidth, done * kWidth / total), '#'), kWidth,
+  return fmt::format("[{:<{}}] {} of {}, {}",
+                     std::string(std::min(kWidth, done * kWidth / std::max<std::int64_t>(total, 1)), '#'), kWidth,
                      with_commas(done), counted(total, "item"), format_quantity(time, unit));
 }
 

@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 
+#include "core/text_sink.hpp"
 #include "report/report.hpp"
 
 namespace triroute {
@@ -18,6 +19,9 @@ struct TraceInputs {
 };
 
 /// Chrome trace-event JSON: a process for each device, and a thread for each of its slots and copy queues.
-std::string trace_json(const TraceInputs& inputs);
+void write_trace(const TraceInputs& inputs, const TextSink& sink);
+
+/// The same for the jobs of a merge, on tracks after those of its `shards`, and from the time `origin` on.
+std::string merge_trace_json(const TraceInputs& inputs, int shards, double origin);
 
 }  // namespace triroute

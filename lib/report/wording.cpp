@@ -12,7 +12,8 @@ std::string_view failure_of(const Check& check) {
   static const std::map<std::string_view, std::string_view> kFailures{
       {"deadline", "the deadline was missed"}, {"energy", "the energy budget was not kept"},
       {"correct", "a result was wrong"},       {"sources_unchanged", "a source changed during the run"},
-      {"accuracy", "accuracy was too low"},    {"regression", "it did worse than the baseline"}};
+      {"accuracy", "accuracy was too low"},    {"regression", "it did worse than the baseline"},
+      {"shards", "a shard published nothing"}};
   const auto known = kFailures.find(check.name);
   return known != kFailures.end() ? known->second : "a job missed its own target";
 }
@@ -26,7 +27,13 @@ std::string cause_of_failure(const RunReport& report) {
   return causes.empty() ? "it was stopped early, at its first miss" : join(causes, ", and ");
 }
 
+bool lacks_shards(const RunReport& report) {
+  return std::ranges::any_of(report.checks,
+                             [](const Check& check) { return check.name == "shards" && check.status == Status::fail; });
+}
+
 std::string_view cause_of_refusal(const RunReport& report) {
+  if (lacks_shards(report)) return "the shards do not make up one whole run";
   if (report.gate.baseline && !report.gate.baseline->mismatches.empty())
     return "the baseline cannot be compared with this run";
   switch (report.plan.verdict) {
@@ -49,6 +56,7 @@ std::string cause_of(const RunReport& report) {
   if (report.verdict == Verdict::fail) return cause_of_failure(report);
   if (report.verdict == Verdict::refused) return std::string(cause_of_refusal(report));
   if (report.signal != 0) return fmt::format("the run was stopped by signal {}", report.signal);
+  if (lacks_shards(report)) return "not every shard finished";
   return report.tally.failed > 0 ? counted(report.tally.failed, "item") + " failed" : "the run could not finish";
 }
 
@@ -61,7 +69,8 @@ std::string_view verdict_word(Verdict verdict) {
 std::string headline(const RunReport& report) {
   std::string text = cause_of(report) + ". ";
   text.front() = static_cast<char>(std::toupper(text.front()));
-  if (report.verdict == Verdict::refused) return text + "No command ran, and nothing was published.";
+  if (report.verdict == Verdict::refused && report.shards.empty())
+    return text + "No command ran, and nothing was published.";
   if (!report.published) return text + "This run published nothing, so any previous results stay.";
   const std::int64_t left_out = report.total_items - report.tally.completed;
   return fmt::format("{}The results were published{}{}.", text, report.verdict == Verdict::pass ? "" : " all the same",
@@ -115,11 +124,15 @@ std::vector<RouteRow> merge_slots(std::span<const RouteRow> routes) {
     average(row.operations_per_joule, route.operations_per_joule);
     row.items += route.items;
     row.lanes += route.lanes;
+    row.verified += route.verified;
+    row.divergent += route.divergent;
     row.errors += route.errors;
     row.fallbacks += route.fallbacks;
     row.start = std::min(row.start, route.start);
     row.finish = std::max(row.finish, route.finish);
-    if (row.energy && route.energy) *row.energy += *route.energy;
+    row.energy = row.energy && route.energy ? std::optional(*row.energy + *route.energy) : std::nullopt;
+    row.energy_basis = combined(row.energy_basis, route.energy_basis);
+    if (row.transfer && route.transfer) *row.transfer += *route.transfer;
     if (!row.roofline) row.roofline = route.roofline;
   }
   return merged;

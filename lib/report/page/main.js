@@ -13,4 +13,4 @@ function footer() {
 }
 
 document.querySelector("main").replaceWith(el("main", verdictHeader(), abridgedNote(), errorsSection(), warningsSection(), checksSection(),
-  baselineSection(), repeatsSection(), timelineSection(), energySection(), rooflineSection(), decisionsSection(), footer()));
+  baselineSection(), repeatsSection(), shardsSection(), timelineSection(), energySection(), rooflineSection(), decisionsSection(), footer()));
