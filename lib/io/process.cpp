@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,7 +23,6 @@
 extern "C" int __clone(int (*)(void*), void*, int, void*, ...);
 #define clone __clone
 // Nor does it know that the child's descriptors are its own.
-#include <sys/syscall.h>
 #define dup2(from, to) syscall(SYS_dup3, from, to, 0)
 #define open(path, flags) static_cast<int>(syscall(SYS_openat, AT_FDCWD, path, flags))
 #endif
@@ -85,12 +85,20 @@ Process::Process(const Launch& launch) : guard_(reserve_guarded_group()) {
 
   alignas(16) std::array<char, 65536> stack;
   int pidfd = -1;
-  pid_ = clone(become_program, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, &setup,
-               &pidfd);
+  const auto start = [&](int flags) {
+    return clone(become_program, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD | flags, &setup, &pidfd);
+  };
+  pid_ = start(CLONE_PIDFD);
+  if (pid_ < 0 && errno == EINVAL) {  // qemu-user 7 refuses that flag
+    pid_ = start(0);
+    if (pid_ > 0) pidfd = static_cast<int>(syscall(SYS_pidfd_open, pid_, 0));
+    if (pid_ > 0 && pidfd < 0) setup.error = errno;
+  }
   if (pid_ < 0 && guard_ != nullptr) *guard_ = 0;
   if (pid_ < 0) throw Error("cannot start {}: {}", launch.program, errno_text());
   exit_descriptor_ = Descriptor(pidfd);
   if (setup.error != 0) {
+    kill();
     wait();
     errno = setup.error;
     throw Error("cannot start {}: {}{}", launch.program, errno_text(),
