@@ -75,6 +75,15 @@ Json ability_json(const ProbeReport::Ability& ability) {
   return object("obstacles", list(ability.obstacles, text))("operations", list(ability.operations, entry_json));
 }
 
+Json port_json(const nn::Port& port) { return Object()("name", text(port.name))("type", text_or_null(port.type)); }
+
+Json subject_json(const ProbeReport::Subject& subject) {
+  Object object;
+  object("job", text(subject.name))("sha256", text_or_null(subject.model_sha256));
+  object("inputs", list(subject.inputs, port_json))("outputs", list(subject.outputs, port_json));
+  return object("support", list(subject.abilities, ability_json));
+}
+
 }  // namespace
 
 std::string to_json(const ProbeReport& report) {
@@ -82,10 +91,7 @@ std::string to_json(const ProbeReport& report) {
   root("format", 1)("simulated", report.simulated);
   root("devices", list(report.processors,
                        [&](const ProbeReport::Processor& processor) { return processor_json(processor, report); }));
-  root("jobs", list(report.subjects, [](const ProbeReport::Subject& subject) -> Json {
-         return Object()("job", text(subject.name))("sha256", text_or_null(subject.model_sha256))(
-             "support", list(subject.abilities, ability_json));
-       }));
+  root("jobs", list(report.subjects, subject_json));
   root("notices", list(report.notes, [](const ProbeReport::Note& note) -> Json {
          return Object()("subject", text(note.subject))("problem", text(note.problem))("fix", text(note.fix));
        }));

@@ -6,6 +6,7 @@
 
 #include "device/description.hpp"
 #include "energy/power_model.hpp"
+#include "work/onnx/model.hpp"
 
 namespace triroute {
 
@@ -38,6 +39,8 @@ struct ProbeReport {
   struct Subject {
     std::string name;
     std::string model_sha256;
+    std::vector<nn::Port> inputs;
+    std::vector<nn::Port> outputs;
     std::vector<Ability> abilities;
   };
 

@@ -33,12 +33,32 @@ std::string support_table(std::span<const SupportEntry> entries) {
   return table.text();
 }
 
+/// Data types in which an operation runs alike share a row.
 std::string operations_table(std::span<const SupportEntry> entries) {
-  Table table("lll", kDeep);
+  std::vector<SupportEntry> rows;
   for (const SupportEntry& entry : entries) {
-    table.row({entry.operation, entry.data_type,
-               entry.implementation.empty() ? "unsupported: " + entry.reason : entry.implementation});
+    const auto alike = std::ranges::find_if(rows, [&](const SupportEntry& row) {
+      return row.operation == entry.operation && row.implementation == entry.implementation &&
+             row.reason == entry.reason;
+    });
+    if (alike == rows.end()) {
+      rows.push_back(entry);
+    } else if (alike->data_type != entry.data_type) {
+      alike->data_type += ", " + entry.data_type;
+    }
   }
+  Table table("lll", kDeep);
+  for (const SupportEntry& row : rows) {
+    table.row(
+        {row.operation, row.data_type, row.implementation.empty() ? "unsupported: " + row.reason : row.implementation});
+  }
+  return table.text();
+}
+
+std::string ports_table(const ProbeReport::Subject& subject) {
+  Table table("lll");
+  for (const nn::Port& port : subject.inputs) table.row({"input", port.name, port.type});
+  for (const nn::Port& port : subject.outputs) table.row({"output", port.name, port.type});
   return table.text();
 }
 
@@ -115,6 +135,7 @@ std::string to_text(const ProbeReport& report) {
   for (const ProbeReport::Subject& subject : report.subjects) {
     out +=
         printable(subject.name) + (subject.model_sha256.empty() ? "" : " (sha256 " + subject.model_sha256 + ")") + '\n';
+    out += ports_table(subject);
     for (const ProbeReport::Ability& ability : subject.abilities) {
       out += fmt::format(
           "  {}/{}: {}\n", printable(ability.device), ability.runtime,
