@@ -36,7 +36,11 @@ ProbeReport describe(Platform& platform, bool measure) {
 
 ProbeReport::Subject examine(const Platform& platform, const Work& work, const std::vector<Precision>& precisions) {
   ProbeReport::Subject subject{.name = work.job};
-  if (const auto* infer = std::get_if<InferWork>(&work.action)) subject.model_sha256 = infer->sha256;
+  if (const auto* infer = std::get_if<InferWork>(&work.action)) {
+    subject.model_sha256 = infer->sha256;
+    subject.inputs = infer->model->input_ports;
+    subject.outputs = infer->model->output_ports;
+  }
 
   for (const Backend* backend : platform.backends) {
     const auto support_in = [&](Precision precision) {

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from networks import Network
+
 
 @pytest.fixture
 def photos(triroute):
@@ -33,3 +35,14 @@ def test_progress_is_drawn_on_a_terminal_and_nowhere_else(triroute):
     os.close(terminal)
     assert b"of 3 items" in drawn
     assert drawn.endswith(b"\r\x1b[K")
+
+
+def test_probe_shows_what_a_model_takes_and_gives(triroute):
+    net = Network()
+    net.input("words", [1], object)
+    untyped = net.Relu(net.input("x\x1b[31m", ["batch", None, 4], np.float16))
+    model = net.save(triroute.folder / "m.onnx", untyped)
+    (job,) = triroute("probe", model, "--json").expect(0).json["jobs"]
+    assert job["inputs"] == [{"name": "words", "type": None}, {"name": "x\x1b[31m", "type": "f16 (batch, any, 4)"}]
+    assert job["outputs"] == [{"name": untyped, "type": None}]
+    assert "  input   x\\x1b[31m  f16 (batch, any, 4)\n" in triroute("probe", model).expect(0).stdout
