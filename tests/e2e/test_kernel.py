@@ -121,6 +121,42 @@ def test_each_item_gets_a_fresh_copy_of_a_shared_operand_that_the_steps_change(t
     assert np.array_equal(result(triroute.run([swapped], env={"POCL_DEVICES": devices})), X[0] + (X + X[0]))
 
 
+@pytest.mark.parametrize("size", [4095, 4097, 70_001, pytest.param(2_100_003, marks=pytest.mark.full)])
+def test_large_arrays_are_fresh_for_each_item_and_outlast_later_ones(triroute, size):
+    """On the CPU these are used in place. The last job holds every result until the first has ended."""
+    many = np.random.default_rng(size).integers(-99, 99, (40 if size < 10**6 else 5, size)).astype(np.float32)
+    one = many[0] / 2
+    np.save(triroute.folder / "many.npy", many)
+    np.save(triroute.folder / "one.npy", one)
+    whole = {"global": size}
+    steps = [axpy("y", "x", 2, **whole), axpy("y", "same", 4, **whole), axpy("z", "y", 1, **whole)]
+    steps += [axpy("p", "x", 1, **whole), {"swap": ["p", "q"]}, axpy("own", "q", 2, **whole)]
+    rows = {"rows": "many.npy"}
+    keys = {
+        "operands": {"x": rows, "own": rows, "same": "one.npy", "z": "one.npy"},
+        "buffers": {name: {"like": "x"} for name in "ypq"},
+    }
+    expected = {"x": many, "y": 2 * many + 4 * one, "z": 2 * many + 5 * one, "p": 0 * many, "q": many, "own": 3 * many}
+    later = job(axpy(**whole), id="later", after="k", operands={"x": {"from": "k.z"}}, output="later.npy")
+    run = triroute.run([job(*steps, **keys, result=list(expected), output="{tensor}.npy"), later])
+    for name, values in (expected | {"later": 2 * expected["z"]}).items():
+        assert np.array_equal(result(run, f"{name}.npy"), values), name
+
+
+def test_a_program_that_keeps_coming_back_is_kept_and_still_checked(triroute):
+    source = "typedef float real; __kernel void set(__global real* y, real to) { y[get_global_id(0)] = to; }"
+    triroute.write("set.cl", source)
+
+    def setter(value):
+        return job({"kernel": "set", "global": 8, "args": ["y", value]}, source="set.cl")
+
+    for value in range(3):
+        assert (result(triroute.run([setter(value)])) == value).all()
+    assert "`real to`, which is f32 of 4 bytes" in refusal(triroute, setter({"i32": 1}))
+    triroute.write("set.cl", source.replace("float", "int"))
+    assert "i32 elements" in refusal(triroute, setter(1))
+
+
 def test_loops_swaps_fills_and_offsets(triroute):
     steps = [
         {"fill": "y", "value": "1 / 4"},

@@ -24,7 +24,10 @@ constexpr Ability kAbilities[] = {
     {Kind::matmul, matmul_entries, matmul_support},
 };
 
-constexpr std::string_view kOtherKind = "this kind of job does not run on OpenCL";
+std::string other_kind_reason(const Description& description) {
+  return description.runtime == kOneDnnRuntime ? "oneDNN runs only models and products"
+                                               : "this kind of job does not run on OpenCL";
+}
 
 bool is_offered(const Description& description, Kind kind) {
   return description.runtime != kOneDnnRuntime || kind == Kind::infer || kind == Kind::matmul;
@@ -41,7 +44,7 @@ const Ability* ability_for(const Description& description, const Work& work) {
 std::vector<SupportEntry> support_entries(const Description& description, const Work* work) {
   if (work != nullptr) {
     if (const Ability* ability = ability_for(description, *work)) return ability->entries(description, work);
-    return {{std::string(name_of(work->kind())), "any", "", std::string(kOtherKind)}};
+    return {{std::string(name_of(work->kind())), "any", "", other_kind_reason(description)}};
   }
   std::vector<SupportEntry> entries;
   for (const Ability& ability : kAbilities) {
@@ -54,7 +57,8 @@ std::vector<SupportEntry> support_entries(const Description& description, const 
 Support support_of(const Description& description, const Work& work, Precision precision, int cores) {
   const Ability* ability = ability_for(description, work);
   if (ability == nullptr)
-    return {.obstacles = {fmt::format("{}: {}", name_of(work.kind()), kOtherKind)}, .other_kind = true};
+    return {.obstacles = {fmt::format("{}: {}", name_of(work.kind()), other_kind_reason(description))},
+            .other_kind = true};
   Support support = ability->support(description, work, precision);
   if (description.device.device_class == DeviceClass::cpu) {
     support.max_lanes = description.units.size();

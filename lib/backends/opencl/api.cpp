@@ -75,13 +75,14 @@ void await(const cl::CommandQueue& queue, const cl::Event& event) {
   constexpr double kLongestNap = 0.002;
   queue.flush();
   const double start = steady_seconds();
-  cl_int status = CL_QUEUED;
-  while ((status = event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>()) > CL_COMPLETE) {
+  const auto status = [&] { return event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>(); };
+  // On the CPU, waking to look would only take a core from the kernel.
+  while (status() > CL_COMPLETE && !is_cpu(queue.getInfo<CL_QUEUE_DEVICE>())) {
     const double nap = std::clamp((steady_seconds() - start) * kNapShare, 1e-6, kLongestNap);
     std::this_thread::sleep_for(std::chrono::duration<double>(nap));
   }
-  if (status < 0) throw cl::Error(status, "a queued command");
-  event.wait();  // at once, but only this makes the command's writes visible
+  if (status() < 0) throw cl::Error(status(), "a queued command");
+  event.wait();  // only this makes the command's writes visible
 }
 
 double seconds_between(const cl::Event& first, const cl::Event& last) {

@@ -24,7 +24,10 @@ auto on_device(std::string_view name, Action action) {
   }
 }
 
-/// Waits for a command, sleeping where some drivers would keep a core spinning. Throws where the command failed.
+/// A simulator claims to be every type at once, and runs on the CPU.
+inline bool is_cpu(const cl::Device& device) { return (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0; }
+
+/// Waits for a command, sleeping where a card's driver might keep a core spinning. Throws where the command failed.
 void await(const cl::CommandQueue& queue, const cl::Event& event);
 
 /// By the device's own clock, from the start of `first` to the end of `last`.

@@ -60,14 +60,23 @@ void Conveyor::upload(const cl::Buffer& to, std::size_t offset, std::span<const 
   });
 }
 
+void Conveyor::upload(const cl::Buffer& to, const Bytes& data) {
+  if (!unit_.is_cpu() || data.empty()) return upload(to, 0, {&data, 1}, data.size());
+  Command command{.phase = Phase::transfer, .queued = steady_seconds(), .staging = data};
+  queue_.enqueueWriteBuffer(to, CL_FALSE, 0, data.size(), data.data(), nullptr, &command.event);
+  track(std::move(command));
+}
+
 const cl::Buffer& Conveyor::share(SharedBuffer& shared, const Bytes& data) {
+  if (shared.ready) return shared.buffer;
   once([&] {
     const std::lock_guard lock(shared.mutex);
-    if (shared.buffer() != nullptr) return;
+    if (shared.ready) return;
     const cl::Buffer buffer(unit_.context(), CL_MEM_READ_WRITE, std::max(data.size(), sizeof(cl_uint4)));
     upload(buffer, data);
     finish();  // other lanes have other queues
     shared.buffer = buffer;
+    shared.ready = true;
   });
   return shared.buffer;
 }
@@ -87,10 +96,14 @@ void Conveyor::computes_until(const cl::Event& last) {
 Bytes Conveyor::download(const cl::Buffer& from, std::size_t offset, std::size_t size) {
   if (size == 0) return {};
   Bytes bytes = stage(size);
-  Command command{.phase = Phase::transfer, .queued = steady_seconds(), .staging = bytes};
-  queue_.enqueueReadBuffer(from, CL_FALSE, offset, size, bytes.data(), nullptr, &command.event);
-  track(std::move(command));
+  download(from, offset, bytes);
   return bytes;
+}
+
+void Conveyor::download(const cl::Buffer& from, std::size_t offset, const Bytes& to) {
+  Command command{.phase = Phase::transfer, .queued = steady_seconds(), .staging = to};
+  queue_.enqueueReadBuffer(from, CL_FALSE, offset, to.size(), to.data(), nullptr, &command.event);
+  track(std::move(command));
 }
 
 void Conveyor::track(Command command) {

@@ -25,7 +25,8 @@ class Conveyor {
   void upload(const cl::Buffer& to, std::size_t offset, std::size_t size, const std::function<void(std::byte*)>& pack);
   /// One copy of all `parts`, which land `pitch` bytes apart.
   void upload(const cl::Buffer& to, std::size_t offset, std::span<const Bytes> parts, std::size_t pitch);
-  void upload(const cl::Buffer& to, const Bytes& data) { upload(to, 0, {&data, 1}, data.size()); }
+  /// `data` has to stay as it is until `finish`.
+  void upload(const cl::Buffer& to, const Bytes& data);
 
   /// Uploads `data` only where no lane has yet.
   const cl::Buffer& share(SharedBuffer& shared, const Bytes& data);
@@ -38,6 +39,8 @@ class Conveyor {
 
   /// Where the bytes will be after `finish`. Nothing overwrites them while they are held.
   Bytes download(const cl::Buffer& from, std::size_t offset, std::size_t size);
+  /// The same into memory that need not be pinned, and may be the very memory that the buffer lies `over`.
+  void download(const cl::Buffer& from, std::size_t offset, const Bytes& to);
 
   /// Waits for every command so far, without spinning a core. Throws where one has failed.
   void finish();

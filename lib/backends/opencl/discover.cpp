@@ -8,6 +8,7 @@
 #include "backends/worker/listing.hpp"
 #include "backends/worker/proxy.hpp"
 #include "backends/worker/system_files.hpp"
+#include "device/candidates.hpp"
 
 namespace triroute {
 namespace opencl {
@@ -62,6 +63,18 @@ worker::WorkerCommand held_to_cores(worker::WorkerCommand command, const Descrip
   return command;
 }
 
+/// Whether a user's kernel is sure to be compiled there, which makes it worth starting the worker at once.
+bool awaits_kernel(const Description& listed, std::span<const Job> jobs, bool is_only_device) {
+  const auto names_it = [&](const Selector& selector) {
+    return selects(selector.value, listed.device, listed.runtime);
+  };
+  return listed.runtime == kRuntime && (is_only_device || listed.device.device_class != DeviceClass::cpu) &&
+         std::ranges::any_of(jobs, [&](const Job& job) {
+           return job.work.kind() == Kind::kernel &&
+                  (job.devices.empty() || std::ranges::any_of(job.devices, names_it));
+         });
+}
+
 }  // namespace
 }  // namespace opencl
 
@@ -72,8 +85,10 @@ Discovery discover_opencl(const DiscoveryOptions& options) {
   Discovery discovery{.notices = listing.notices};
   for (const Description& listed : listing.devices) {
     const bool on_cpu = listed.device.device_class == DeviceClass::cpu;
-    discovery.backends.push_back(std::make_unique<WithAbility<worker::ProxyBackend>>(
-        on_cpu ? held_to_cores(command, listed, options.cores) : command, listed, options.cpu));
+    auto proxy = std::make_unique<WithAbility<worker::ProxyBackend>>(
+        on_cpu ? held_to_cores(command, listed, options.cores) : command, listed, options.cpu);
+    if (awaits_kernel(listed, options.jobs, listing.devices.size() == 1)) proxy->start_worker();
+    discovery.backends.push_back(std::move(proxy));
   }
   return discovery;
 }

@@ -15,7 +15,7 @@ constexpr std::string_view kComputeUnitsProperty = "compute_units";
 constexpr std::string_view kLargestBufferProperty = "max_allocation";
 
 /// Platforms that serve other makers' cards, from the most capable to the least.
-constexpr auto kGenericPlatforms = keywords("rusticl", "Portable Computing Language", "clvk", "Clover");
+constexpr auto kGenericPlatforms = keywords("rusticl", kPoclPlatform, "clvk", "Clover");
 
 std::size_t preference(const UnitFacts& unit) {
   const auto generic = find_keyword(kGenericPlatforms, unit.platform);
@@ -104,8 +104,17 @@ int compute_units_of(const Description& description) {
   return property<std::int64_t>(description, kComputeUnitsProperty);
 }
 
+std::size_t least_limit(const Description& description, std::string_view name) {
+  std::int64_t value = INT64_MAX;
+  for (const std::vector<Property>& unit : description.units) {
+    const auto found = std::ranges::find(unit, name, &Property::name);
+    if (found != unit.end()) value = std::min(value, std::get<std::int64_t>(found->value));
+  }
+  return value;
+}
+
 std::size_t largest_buffer_of(const Description& description) {
-  return property<std::int64_t>(description, kLargestBufferProperty);
+  return least_limit(description, kLargestBufferProperty);
 }
 
 }  // namespace triroute::opencl

@@ -10,6 +10,7 @@
 namespace triroute::opencl {
 
 inline constexpr std::string_view kRuntime = "opencl";
+inline constexpr std::string_view kPoclPlatform = "Portable Computing Language";
 
 /// What a driver says of one of its devices.
 struct UnitFacts {
@@ -35,6 +36,9 @@ std::vector<Processor> arrange(std::span<const UnitFacts> units);
 /// These are of a processor's first unit.
 unsigned vendor_of(const Description& description);
 int compute_units_of(const Description& description);
+
+/// These hold for all of its units.
+std::size_t least_limit(const Description& description, std::string_view name);
 std::size_t largest_buffer_of(const Description& description);
 
 }  // namespace triroute::opencl

@@ -6,6 +6,7 @@ namespace triroute::opencl {
 namespace {
 
 constexpr std::size_t kAlignment = 256;
+constexpr std::size_t kWidestVector = sizeof(cl_long16);
 constexpr std::size_t kSmallestBlock = std::size_t{1} << 18;
 
 std::shared_ptr<std::byte> pinned_memory(const Unit& unit, const cl::CommandQueue& queue, std::size_t size) {
@@ -21,6 +22,27 @@ std::shared_ptr<std::byte> pinned_memory(const Unit& unit, const cl::CommandQueu
 
 Bytes pin(const Unit& unit, const cl::CommandQueue& queue, std::size_t size) {
   return {pinned_memory(unit, queue, size), size};
+}
+
+bool is_aligned_for_buffer(const Bytes& memory) {
+  return reinterpret_cast<std::uintptr_t>(memory.data()) % kWidestVector == 0;
+}
+
+cl::Buffer over(const Unit& unit, const Bytes& memory, cl_mem_flags access) {
+  cl::Buffer buffer(unit.context(), access | CL_MEM_USE_HOST_PTR, memory.size(), memory.data());
+  buffer.setDestructorCallback([](cl_mem /*gone*/, void* held) { delete static_cast<Bytes*>(held); },
+                               new Bytes(memory));
+  return buffer;
+}
+
+cl::Buffer exact_buffer(const Unit& unit, std::size_t size) {
+  // A driver's own memory comes in small pages, and faulting those in can take longer than the kernels do.
+  constexpr std::size_t kWorthHugePages = std::size_t{8} << 20;
+  if (!unit.is_cpu() || size < kWorthHugePages)
+    return {unit.context(), CL_MEM_READ_WRITE, std::max<std::size_t>(size, 1)};
+  const Bytes roomy = Bytes::allocate(size + kWidestVector);
+  return over(unit, roomy.slice(-reinterpret_cast<std::uintptr_t>(roomy.data()) % kWidestVector, size),
+              CL_MEM_READ_WRITE);
 }
 
 std::optional<Bytes> PinnedPool::take(std::size_t size) {

@@ -1,6 +1,7 @@
 // Memory on a device, and pinned memory on the host, which a card copies from and to while it computes.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 
@@ -10,6 +11,15 @@
 namespace triroute::opencl {
 
 Bytes pin(const Unit& unit, const cl::CommandQueue& queue, std::size_t size);
+
+/// Whether a buffer can lie `over` this memory.
+bool is_aligned_for_buffer(const Bytes& memory);
+
+/// A buffer that the CPU's kernels reach in `memory` itself, which lasts as long as any command needs it.
+cl::Buffer over(const Unit& unit, const Bytes& memory, cl_mem_flags access);
+
+/// Exactly `size` bytes, so that a checking driver sees a kernel that strays.
+cl::Buffer exact_buffer(const Unit& unit, std::size_t size);
 
 /// Hands out pinned memory, and uses it again once nobody holds it: pinning is slow.
 class PinnedPool {
@@ -41,6 +51,7 @@ struct GrowingBuffer {
 /// Data that every item shares: uploaded once for all of a unit's lanes, by the first that asks (`Conveyor::share`).
 struct SharedBuffer {
   std::mutex mutex;
+  std::atomic<bool> ready = false;
   cl::Buffer buffer;
 };
 

@@ -3,27 +3,25 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "backends/worker/wire.hpp"
+#include "backends/worker/answer_cache.hpp"
 #include "core/hash.hpp"
-#include "io/file.hpp"
 
 namespace triroute::opencl {
 
 static auto fields(worker::Wire, Parameter& v) { return std::tie(v.name, v.type, v.space, v.is_const); }
-static auto fields(worker::Wire, CachedProgram& v) { return std::tie(v.binary, v.signatures); }
+static auto fields(worker::Wire, CachedProgram& v) { return std::tie(v.binary, v.signatures, v.builds, v.answer); }
 
 namespace {
 
 namespace fs = std::filesystem;
 
 /// To be changed with the fields above.
-constexpr std::string_view kFormat = "1";
+constexpr std::string_view kFormat = "2";
 
-/// Drivers crash on damaged binaries, so an entry starts with this.
-std::string checksum(std::string_view content, const std::string& key) {
-  return to_hex(quick_hash(content, quick_hash(key)));
+/// Drivers crash on damaged binaries, so an entry is sealed.
+worker::CachedAnswer entry_for(const std::string& key, const std::string& folder) {
+  return {fmt::format("{}.{}", sha256_hex(key), kFormat), key, folder};
 }
-constexpr std::size_t kChecksumSize = 16;
 
 }  // namespace
 
@@ -31,45 +29,22 @@ ProgramCache ProgramCache::of_user() {
   return ProgramCache(cache_folder().empty() ? "" : cache_folder() + "/programs");
 }
 
-std::string ProgramCache::path_of(const std::string& key) const {
-  return fmt::format("{}/{}.{}", folder_, sha256_hex(key), kFormat);
-}
-
 std::optional<CachedProgram> ProgramCache::find(const std::string& key) const {
-  if (!keeps()) return std::nullopt;
-  const std::string path = path_of(key);
-  try {
-    const Bytes entry(read_text(path, capacity_));
-    if (entry.size() < kChecksumSize) return std::nullopt;
-    const Bytes content = entry.slice(kChecksumSize, entry.size() - kChecksumSize);
-    if (!entry.view().starts_with(checksum(content.view(), key))) return std::nullopt;
-    std::error_code ignored;
-    fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
-    return worker::Decoder(content).next<CachedProgram>();
-  } catch (const Failure&) {
-    return std::nullopt;
-  }
+  const worker::CachedAnswer entry = entry_for(key, folder_);
+  std::error_code absent;
+  fs::last_write_time(entry.path(), fs::file_time_type::clock::now(), absent);
+  return entry.recall<CachedProgram>();
 }
 
 void ProgramCache::keep(const std::string& key, const CachedProgram& program) const {
-  if (!keeps()) return;
-  std::string content;
-  worker::encode(program, [&](std::size_t size) {
-    content.resize(size);
-    return reinterpret_cast<std::byte*>(content.data());
-  });
-  try {
-    replace_file(path_of(key), checksum(content, key) + content);
-    trim();
-  } catch (const std::runtime_error&) {
-    return;  // the next run compiles again
-  }
+  entry_for(key, folder_).remember(program);
+  trim();
 }
 
 void ProgramCache::trim() const {
   std::vector<std::tuple<fs::file_time_type, std::uint64_t, fs::path>> entries;
   std::error_code gone;  // another run may be trimming too
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_, gone)) {
     const std::uint64_t size = entry.file_size(gone);
     if (!gone) entries.emplace_back(entry.last_write_time(gone), size, entry.path());
   }

@@ -12,6 +12,8 @@ namespace triroute::opencl {
 struct CachedProgram {
   std::string binary;
   Signatures signatures;
+  std::size_t builds = 0;  ///< from source, while there was no binary
+  std::string answer;      ///< in place of the rest, for `Unit::answer_of`
 };
 
 /// Safe to use from several threads and processes at once.
@@ -33,7 +35,6 @@ class ProgramCache {
   void keep(const std::string& key, const CachedProgram& program) const;
 
  private:
-  std::string path_of(const std::string& key) const;
   void trim() const;
 
   std::string folder_;

@@ -9,8 +9,6 @@
 namespace triroute::opencl {
 namespace {
 
-constexpr cl_uint kNvidia = 0x10de, kAmd = 0x1002;
-
 /// Queries of extensions, which older headers lack.
 constexpr cl_device_info kKhrUuid = 0x106A, kKhrPciBusInfo = 0x410F;
 constexpr cl_device_info kNvBus = 0x4008, kNvSlot = 0x4009, kNvDomain = 0x400A, kAmdTopology = 0x4037;
@@ -29,12 +27,12 @@ std::string pci_address(const cl::Device& device, cl_uint vendor) {
   const auto address = worker::pci_address;
   if (const auto info = optional_info<std::array<cl_uint, 4>>(device, kKhrPciBusInfo))
     return std::apply(address, *info);
-  if (vendor == kNvidia) {
+  if (vendor == worker::kNvidia) {
     const auto bus = optional_info<cl_uint>(device, kNvBus);
     const auto slot = optional_info<cl_uint>(device, kNvSlot);
     if (bus && slot) return address(optional_info<cl_uint>(device, kNvDomain).value_or(0), *bus, *slot >> 3, *slot & 7);
   }
-  if (vendor == kAmd) {
+  if (vendor == worker::kAmdGraphics) {
     const auto bytes = optional_info<std::array<cl_uchar, 24>>(device, kAmdTopology);
     if (bytes) return address(0, (*bytes)[21], (*bytes)[22], (*bytes)[23]);
   }
@@ -81,8 +79,7 @@ UnitFacts facts_of(const cl::Device& handle, const std::string& platform) {
                  .largest_buffer = static_cast<std::int64_t>(handle.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()),
                  .precisions = precisions(handle),
                  .limits = limits(handle)};
-  // A simulator claims to be every type at once, and runs on the CPU.
-  if ((handle.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0) return unit;
+  if (is_cpu(handle)) return unit;
   unit.device.device_class = DeviceClass::gpu;
   unit.device.memory = handle.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>();
   unit.device.pci_address = pci_address(handle, unit.vendor);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/opencl/inventory.hpp"
 #include "backends/worker/fingerprint.hpp"
 #include "core/keywords.hpp"
 
@@ -13,9 +14,8 @@ namespace {
 constexpr auto kCompilerSettings = keywords("POCL_EXTRA", "POCL_LLVM", "POCL_WORK_GROUP", "OCLGRIND_BUILD", "AMD_OCL_",
                                             "IGC_", "CLOVER_EXTRA", "RUSTICL_FEATURES", "CPATH=", "C_INCLUDE_PATH=");
 
-bool belongs_to_pocl(const cl::Device& device) {
-  return cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>()).getInfo<CL_PLATFORM_NAME>() ==
-         "Portable Computing Language";
+std::string with_standard(const std::string& options) {
+  return (options.find("-cl-std=") == std::string::npos ? "-cl-std=CL1.2 " : " ") + options;
 }
 
 std::string compiler_identity(const cl::Device& device) {
@@ -71,41 +71,66 @@ std::optional<cl::Program> load(const Unit& unit, const std::string& binary, con
 
 }  // namespace
 
-// PoCL caches programs itself, and to hand out a binary it compiles every kernel a second time.
-Unit::Unit(const cl::Device& device)
-    : Unit(device, belongs_to_pocl(device) ? ProgramCache("") : ProgramCache::of_user()) {}
-
 Unit::Unit(const cl::Device& device, ProgramCache cache)
     : device_(device),
       context_(device),
       name_(device.getInfo<CL_DEVICE_NAME>()),
       largest_buffer_(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()),
       memory_(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()),
+      is_pocl_(cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>()).getInfo<CL_PLATFORM_NAME>() == kPoclPlatform),
+      is_cpu_(opencl::is_cpu(device)),
       cache_(std::move(cache)) {}
 
 cl::Program Unit::build(const std::string& source, const std::string& options) const {
-  return build_cached(source, options, false).program;
+  // PoCL's own cache serves triroute's programs, which have many kernels: see `binary_is_due`.
+  return is_pocl_ ? compile(source, with_standard(options))
+                  : build_cached(source, with_standard(options), false).program;
 }
 
 SignedProgram Unit::build_with_signatures(const std::string& source, const std::string& options) const {
-  return build_cached(source, "-cl-kernel-arg-info " + options, true);
+  return build_cached(source, with_standard("-cl-kernel-arg-info " + options), true);
 }
 
-SignedProgram Unit::build_cached(const std::string& source, std::string options, bool wants_signatures) const {
-  options.insert(0, options.find("-cl-std=") == std::string::npos ? "-cl-std=CL1.2 " : " ");
+std::string Unit::answer_of(const std::string& source, const std::string& options,
+                            const std::function<std::string(const cl::Program&)>& ask) const {
+  const std::optional<std::string> key = cache_key("answer", source, with_standard(options));
+  if (auto cached = key ? cache_.find(*key) : std::nullopt) return cached->answer;
+  std::string answer = ask(compile(source, with_standard(options)));
+  if (key) cache_.keep(*key, {.answer = answer});
+  return answer;
+}
+
+/// Nothing where the program cannot be cached.
+std::optional<std::string> Unit::cache_key(std::string_view purpose, const std::string& source,
+                                           const std::string& options) const {
   // The key does not follow a file that an option such as -include brings in.
-  const bool cacheable =
-      cache_.keeps() && options.find(" -i") == std::string::npos && options.find("--i") == std::string::npos;
-  const std::string key =
-      fmt::format("{}\n{:d}\n{} {}\n{}", compiler_identity(device_), wants_signatures, options.size(), options, source);
-  if (auto cached = cacheable ? cache_.find(key) : std::nullopt) {
-    if (auto program = load(*this, cached->binary, options)) return {*program, std::move(cached->signatures)};
+  if (!cache_.keeps() || options.find(" -i") != std::string::npos || options.find("--i") != std::string::npos)
+    return std::nullopt;
+  return fmt::format("{}\n{}\n{} {}\n{}", compiler_identity(device_), purpose, options.size(), options, source);
+}
+
+SignedProgram Unit::build_cached(const std::string& source, const std::string& options, bool wants_signatures) const {
+  const std::optional<std::string> key = cache_key(wants_signatures ? "signed" : "plain", source, options);
+  CachedProgram entry = (key ? cache_.find(*key) : std::nullopt).value_or(CachedProgram{});
+  if (!entry.binary.empty()) {
+    if (auto program = load(*this, entry.binary, options)) return {*program, std::move(entry.signatures)};
+    entry = {};
   }
   SignedProgram built{compile(source, options)};
   if (wants_signatures) built.signatures = signatures_of(built.program);
-  if (std::string binary = cacheable ? binary_of(built.program) : ""; !binary.empty())
-    cache_.keep(key, {std::move(binary), built.signatures});
+  if (!key) return built;
+  entry.signatures = built.signatures;
+  ++entry.builds;
+  if (is_pocl_) cache_.keep(*key, entry);  // first, so that a compiler that crashes in what follows does so only once
+  if (binary_is_due(entry)) entry.binary = binary_of(built.program);
+  if (!entry.binary.empty()) cache_.keep(*key, entry);
   return built;
+}
+
+/// Even to find a source in its own cache, PoCL spends longer preprocessing it than a short job takes. But to hand out
+/// a binary it compiles every kernel a second time, which pays only for a program that keeps coming back.
+bool Unit::binary_is_due(const CachedProgram& entry) const {
+  return !is_pocl_ || entry.builds == entry.signatures.size() + 1;
 }
 
 cl::Program Unit::compile(const std::string& source, const std::string& options) const {
@@ -118,8 +143,6 @@ cl::Program Unit::compile(const std::string& source, const std::string& options)
   }
   return program;
 }
-
-bool Unit::is_pocl() const { return belongs_to_pocl(device_); }
 
 std::size_t Unit::group_size(const cl::Kernel& kernel) const {
   return std::bit_floor(std::min<std::size_t>(kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_), 256));

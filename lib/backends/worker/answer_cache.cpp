@@ -3,13 +3,12 @@
 #include <unistd.h>
 
 #include "core/hash.hpp"
-#include "io/file.hpp"
 
 namespace triroute::worker {
 namespace {
 
 constexpr std::size_t kSealSize = 16;
-constexpr std::size_t kLargestCacheFile = std::size_t{16} << 20;
+constexpr std::size_t kLargestCacheFile = std::size_t{256} << 20;
 
 /// Differs where the content is damaged, and where it was made under another fingerprint.
 std::string seal_of(std::string_view content, std::uint64_t fingerprint) {
@@ -18,9 +17,8 @@ std::string seal_of(std::string_view content, std::uint64_t fingerprint) {
 
 }  // namespace
 
-CachedAnswer::CachedAnswer(std::string_view name, std::string_view fingerprint)
-    : path_(cache_folder().empty() ? "" : fmt::format("{}/{}", cache_folder(), name)),
-      fingerprint_(quick_hash(fingerprint)) {}
+CachedAnswer::CachedAnswer(std::string_view name, std::string_view fingerprint, const std::string& folder)
+    : path_(folder.empty() ? "" : fmt::format("{}/{}", folder, name)), fingerprint_(quick_hash(fingerprint)) {}
 
 void CachedAnswer::forget() const { unlink(path_.c_str()); }
 

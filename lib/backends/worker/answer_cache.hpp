@@ -1,4 +1,4 @@
-// Workers' answers, kept on disk so that later runs need not start a worker to have them.
+// Drivers' answers, kept on disk so that later runs need not ask again.
 #pragma once
 
 #include <optional>
@@ -6,14 +6,17 @@
 #include <string_view>
 
 #include "backends/worker/protocol.hpp"
+#include "io/file.hpp"
 
 namespace triroute::worker {
 
 /// One answer, which holds while `fingerprint` stays the same. A file that is damaged or cannot be written costs time.
 class CachedAnswer {
  public:
-  /// `name` is a path below the cache folder.
-  CachedAnswer(std::string_view name, std::string_view fingerprint);
+  /// `name` is a path below `folder`. With no folder, nothing is kept.
+  CachedAnswer(std::string_view name, std::string_view fingerprint, const std::string& folder = cache_folder());
+
+  const std::string& path() const { return path_; }
 
   template <typename Answer>
   std::optional<Answer> recall() const {
@@ -23,12 +26,7 @@ class CachedAnswer {
 
   template <typename Answer>
   void remember(const Answer& answer) const {
-    std::string content;
-    encode(answer, [&](std::size_t size) {
-      content.resize(size);
-      return reinterpret_cast<std::byte*>(content.data());
-    });
-    write(content);
+    write(encoded(answer));
   }
 
   void forget() const;

@@ -1,33 +1,15 @@
 // Messages between two processes: their content lies in shared memory, and a socket announces them.
 #pragma once
 
-#include <optional>
-#include <utility>
+#include <array>
 
+#include "backends/worker/packet.hpp"
 #include "backends/worker/wire.hpp"
 #include "core/tensor.hpp"
-#include "io/file.hpp"
 
 namespace triroute::worker {
 
-/// Packets need the `type` SOCK_SEQPACKET.
-std::pair<Descriptor, Descriptor> socket_pair(int type);
-
-/// All that ever goes through a socket.
-struct Packet {
-  std::uint64_t number = 0;
-  Descriptor attached;
-};
-
-/// Attaches a copy of `attached`, unless that is empty. False where the other end is closed.
-bool send_packet(const Descriptor& socket, std::uint64_t number, const Descriptor& attached);
-/// Blocks. Nothing where the other end is closed.
-std::optional<Packet> receive_packet(const Descriptor& socket);
-
-/// A received tensor, out of the memory that the next message overwrites.
-Tensor own_copy(const Tensor& received);
-
-/// One end of a connection. The two ends take turns, so sending never blocks.
+/// One end of a connection. The two ends take turns, so sending never blocks. What it receives is read-only.
 class Channel {
  public:
   explicit Channel(Descriptor socket) : socket_(std::move(socket)) {}
@@ -35,28 +17,59 @@ class Channel {
   /// Readable when `receive` will not block.
   int descriptor() const { return socket_.get(); }
 
-  /// False where the other end is closed.
+  /// Memory for a tensor of the next message, which then need not be copied. Uninitialised, and on pages of its own.
+  /// Nothing where there is no room, which there will be in the next message that is like this one.
+  std::optional<Bytes> make_room(std::size_t size);
+
+  /// False where the other end is closed. With `to_keep`, a large message's memory is lent to the other end, and this
+  /// process cannot write to it, even by accident, until that has let go of every tensor.
   template <typename Message>
-  bool send(const Message& message) {
-    return announce(encode(message, [this](std::size_t size) { return reserve(size); }));
+  bool send(const Message& message, bool to_keep = false) {
+    while (true) {
+      const Bytes& memory = outgoing().memory;
+      Encoder encoder({memory.data(), memory.size()}, start_);
+      encoder.put(message);
+      if (encoder.size() <= memory.size()) return announce(to_keep && encoder.size() >= kSmallestLoan);
+      replace_outgoing(encoder.size());
+    }
   }
 
-  /// Nothing where the other end is closed. The other end's next message overwrites this one's tensors.
+  /// Nothing where the other end is closed. The other end's next message may overwrite this one's tensors.
   template <typename Message>
   std::optional<Message> receive() {
-    auto content = receive_bytes();
-    return content ? std::optional(Decoder(std::move(*content)).next<Message>()) : std::nullopt;
+    std::optional<Decoder> decoder = receive_content();
+    return decoder ? std::optional(decoder->next<Message>()) : std::nullopt;
   }
 
+  /// A tensor of the last message, in memory that no other overwrites: a copy, unless that message was lent.
+  Tensor keep(const Tensor& received) const;
+
  private:
-  std::byte* reserve(std::size_t size);
-  bool announce(std::size_t size);
-  std::optional<Bytes> receive_bytes();
+  /// Each way. All but one can be out on loan.
+  static constexpr std::size_t kRegions = 4;
+  /// Below this, copying is cheaper than changing the protection of pages.
+  static constexpr std::size_t kSmallestLoan = std::size_t{128} << 10;
+
+  struct Outgoing {
+    Bytes memory;
+    Descriptor unshared;  ///< the file behind it, until the other end has been given that
+  };
+  struct Incoming {
+    Bytes memory;
+    std::weak_ptr<const Bytes> loan;
+  };
+
+  Outgoing& outgoing();
+  void replace_outgoing(std::size_t size);
+  bool announce(bool lends);
+  std::optional<Decoder> receive_content();
 
   Descriptor socket_;
-  Bytes outgoing_;
-  Descriptor unshared_;  ///< the memory behind `outgoing_`, until the other end has been given it
-  Bytes incoming_;
+  std::array<Outgoing, kRegions> outgoing_;
+  unsigned lent_ = 0;      ///< a bit for each of those
+  std::size_t start_ = 0;  ///< of the next message, after the room that was made for its tensors
+  std::array<Incoming, kRegions> incoming_;
+  bool received_loan_ = false;
 };
 
 }  // namespace triroute::worker

@@ -12,12 +12,13 @@ namespace triroute::worker {
 
 Reply Connection::exchange(const Request& request, const Errand& errand) {
   std::optional<Reply> reply;
-  if (channel_.send(request) && await_reply(errand)) reply = channel_.receive<Reply>();
+  if (channel_.send(request, std::holds_alternative<ShareRequest>(request)) && await_reply(errand))
+    reply = channel_.receive<Reply>();
   if (!reply) {
     if (process_->was_stopped()) {
       throw Interrupted(fmt::format("the {} worker was stopped while {}", runtime_, errand.doing));
     }
-    throw Error("the {} worker died while {}: {}", runtime_, errand.doing, process_->last_words());
+    throw Died("the {} worker died while {}: {}", runtime_, errand.doing, process_->last_words());
   }
   if (const auto* fault = std::get_if<Fault>(&*reply)) {
     // Only an Error is a device's failure, which a fallback may take over from.

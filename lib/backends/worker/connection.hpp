@@ -14,6 +14,11 @@ struct Interrupted : Failure {
   explicit Interrupted(const std::string& message) : Failure(Verdict::error, message) {}
 };
 
+/// Thrown where a worker has ended by itself.
+struct Died : Error {
+  using Error::Error;
+};
+
 /// Why a caller waits, and for how long.
 struct Errand {
   std::string doing;  ///< "running 3 items of job tiles on gpu0"
@@ -29,11 +34,15 @@ class Connection {
   WorkerProcess& process() const { return *process_; }
 
   /// Throws the worker's own Failure, or an Error where it dies or overruns. One that overruns is stopped.
-  /// The next call overwrites the answer's tensors.
+  /// The next call may overwrite the answer's tensors, unless they go through `keep`.
   template <typename Answer>
   Answer ask(const Request& request, const Errand& errand) {
     return std::get<Answer>(exchange(request, errand));
   }
+  Tensor keep(const Tensor& answered) const { return channel_.keep(answered); }
+
+  /// For the last request of a connection, whose answer nobody wants.
+  void tell(const Request& request) { channel_.send(request); }
 
  private:
   Reply exchange(const Request& request, const Errand& errand);

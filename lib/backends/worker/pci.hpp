@@ -9,7 +9,7 @@
 
 namespace triroute::worker {
 
-inline constexpr unsigned kNvidia = 0x10de, kIntel = 0x8086;
+inline constexpr unsigned kNvidia = 0x10de, kIntel = 0x8086, kAmdGraphics = 0x1002, kAmd = 0x1022;
 
 /// The one spelling of each, by which runtimes recognise each other's devices.
 std::string pci_address(unsigned domain, unsigned bus, unsigned slot, unsigned function);

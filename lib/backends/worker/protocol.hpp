@@ -45,10 +45,14 @@ struct OpenRequest {
 };
 struct Opened {};
 
+/// Comes before a lane's first chunk, where its items share inputs. Answered by Opened.
+struct ShareRequest {
+  std::vector<Tensor> inputs;
+};
+
 /// A chunk whose items have empty tensors in place of their shared inputs. Answered by Finished.
 struct RunRequest {
   Chunk chunk;
-  std::vector<Tensor> shared;  ///< those inputs, with a connection's first chunk only
 };
 
 struct Finished {
@@ -63,7 +67,8 @@ struct Fault {
   std::string message;
 };
 
-using Request = std::variant<ListRequest, MeasureRequest, VetRequest, SupportListRequest, OpenRequest, RunRequest>;
+using Request =
+    std::variant<ListRequest, MeasureRequest, VetRequest, SupportListRequest, OpenRequest, ShareRequest, RunRequest>;
 using Reply = std::variant<Fault, Listing, std::optional<Roofline>, std::vector<std::string>, std::vector<SupportEntry>,
                            Opened, Finished>;
 
@@ -71,7 +76,8 @@ inline auto fields(Wire, MeasureRequest& v) { return std::tie(v.device, v.cores)
 inline auto fields(Wire, VetRequest& v) { return std::tie(v.device, v.work, v.precision); }
 inline auto fields(Wire, SupportListRequest& v) { return std::tie(v.device, v.work); }
 inline auto fields(Wire, OpenRequest& v) { return std::tie(v.device, v.program, v.work, v.options, v.lane); }
-inline auto fields(Wire, RunRequest& v) { return std::tie(v.chunk, v.shared); }
+inline auto fields(Wire, ShareRequest& v) { return std::tie(v.inputs); }
+inline auto fields(Wire, RunRequest& v) { return std::tie(v.chunk); }
 inline auto fields(Wire, Finished& v) { return std::tie(v.result, v.start, v.end); }
 inline auto fields(Wire, Fault& v) { return std::tie(v.verdict, v.message); }
 inline auto fields(Wire, Listing& v) { return std::tie(v.devices, v.notices); }

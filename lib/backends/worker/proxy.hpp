@@ -8,6 +8,8 @@
 
 namespace triroute::worker {
 
+class Supervisor;
+
 /// A runtime adds `supports` and `support_list`, which answer from the description alone.
 /// One worker serves all of the device's programs. It starts on first use, and again on the next use after it ends.
 class ProxyBackend : public Backend {
@@ -20,13 +22,16 @@ class ProxyBackend : public Backend {
   Prepared prepare(const Work& work, const ProgramOptions& options) final;
   std::optional<Roofline> measure(int cores) final;
 
-  class Supervisor;
+  /// For a device that is sure to be used: its worker loads the drivers while the caller goes on.
+  void start_worker() const;
 
  protected:
   /// What the worker's own back end lists for `work`.
   std::vector<SupportEntry> ask_support_list(const Work& work) const;
 
  private:
+  std::string place_of(const Work& work) const;
+
   std::string identity_;
   Description description_;
   std::shared_ptr<Supervisor> supervisor_;

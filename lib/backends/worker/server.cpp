@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "backends/worker/channel.hpp"
+#include "backends/worker/in_place_lane.hpp"
 #include "backends/worker/protocol.hpp"
 #include "core/clock.hpp"
 
@@ -79,7 +80,7 @@ class Server {
 /// Answers the requests of one connection.
 class Responder {
  public:
-  explicit Responder(Server& server) : server_(server) {}
+  Responder(Server& server, Channel& channel) : server_(server), channel_(channel) {}
 
   Reply answer(Request& request) {
     try {
@@ -111,6 +112,15 @@ class Responder {
   Reply operator()(const OpenRequest& request) {
     program_ = server_.program(request);
     if (request.lane) lane_ = program_->program->open_lane(*request.lane);
+    if (auto* lane = dynamic_cast<InPlaceLane*>(lane_.get()))
+      lane->place_results([this](std::size_t size) { return channel_.make_room(size); });
+    return Opened{};
+  }
+
+  Reply operator()(const ShareRequest& request) {
+    std::call_once(program_->shared_received, [&] {
+      for (const Tensor& tensor : request.inputs) program_->shared.push_back(channel_.keep(tensor));
+    });
     return Opened{};
   }
 
@@ -124,9 +134,6 @@ class Responder {
 
  private:
   void restore_shared_inputs(RunRequest& request) {
-    std::call_once(program_->shared_received, [&] {
-      for (const Tensor& tensor : request.shared) program_->shared.push_back(own_copy(tensor));
-    });
     for (Item& item : request.chunk.items) {
       for (std::size_t i = 0; i < program_->shared.size(); ++i)
         item.tensors.at(program_->shared_positions[i]) = program_->shared[i];
@@ -134,14 +141,18 @@ class Responder {
   }
 
   Server& server_;
+  Channel& channel_;
   std::shared_ptr<SharedProgram> program_;
   std::unique_ptr<Lane> lane_;
 };
 
 void converse(Server& server, Descriptor socket) {
   Channel channel(std::move(socket));
-  Responder responder(server);
-  while (auto request = channel.receive<Request>()) channel.send(responder.answer(*request));
+  Responder responder(server, channel);
+  while (auto request = channel.receive<Request>()) {
+    const Reply reply = responder.answer(*request);
+    channel.send(reply, std::holds_alternative<Finished>(reply));
+  }
 }
 
 bool is_control_socket(int fd) {

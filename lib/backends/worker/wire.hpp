@@ -1,12 +1,16 @@
 // Plain values as bytes, between two processes of one build. A struct takes part by an overload of `fields`.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -18,13 +22,12 @@ namespace triroute::worker {
 /// Lets overloads of `fields` be found in this namespace, whichever one the struct is in.
 struct Wire {};
 
-/// Where the elements of a tensor start: on a cache line, so that they can be used in place.
-constexpr std::size_t aligned(std::size_t offset) { return (offset + 63) / 64 * 64; }
-
 class Encoder {
  public:
-  /// With no `target`, it only counts.
-  explicit Encoder(std::byte* target = nullptr) : target_(target) {}
+  /// Writes from `start` on, and past the end of `target` only counts. Bytes that lie before `start` stay where they
+  /// are.
+  explicit Encoder(std::span<std::byte> target = {}, std::size_t start = 0)
+      : target_(target), start_(start), size_(start) {}
   std::size_t size() const { return size_; }
 
   template <typename T>
@@ -32,7 +35,7 @@ class Encoder {
     if constexpr (std::is_trivially_copyable_v<T>) {
       append(&value, sizeof value);
     } else {
-      std::apply([this](const auto&... field) { (put(field), ...); }, fields(Wire{}, const_cast<T&>(value)));
+      std::apply([&](const auto&... field) { (put(field), ...); }, fields(Wire{}, const_cast<T&>(value)));
     }
   }
   void put(const std::string& text) {
@@ -41,7 +44,14 @@ class Encoder {
   }
   void put(const Bytes& bytes) {
     put(bytes.size());
-    size_ = aligned(size_);
+    const std::size_t offset =
+        reinterpret_cast<std::uintptr_t>(bytes.data()) - reinterpret_cast<std::uintptr_t>(target_.data());
+    if (offset < start_) return put(offset);
+    // So that elements can be used in place: a cache line, and for an array what OpenCL's widest vector needs.
+    const std::size_t alignment = bytes.size() < 4096 ? 64 : 128;
+    const std::size_t aligned = (size_ + sizeof offset + alignment - 1) / alignment * alignment;
+    put(aligned);
+    size_ = aligned;
     append(bytes.data(), bytes.size());
   }
   template <typename T>
@@ -65,23 +75,24 @@ class Encoder {
   template <typename... Ts>
   void put(const std::variant<Ts...>& choice) {
     put(choice.index());
-    std::visit([this](const auto& value) { put(value); }, choice);
+    std::visit([&](const auto& value) { put(value); }, choice);
   }
 
  private:
   void append(const void* data, std::size_t size) {
-    if (target_ != nullptr && size > 0) std::memcpy(target_ + size_, data, size);
+    if (size > 0 && size_ + size <= target_.size()) std::memcpy(&target_[size_], data, size);
     size_ += size;
   }
 
-  std::byte* target_;
-  std::size_t size_ = 0;
+  std::span<std::byte> target_;
+  std::size_t start_;
+  std::size_t size_;
 };
 
 /// Throws Error rather than read past the end. The tensors that it yields are slices of its source.
 class Decoder {
  public:
-  explicit Decoder(Bytes source) : source_(std::move(source)) {}
+  explicit Decoder(Bytes source, std::size_t start = 0) : source_(std::move(source)) { skip(start); }
 
   template <typename T>
   T next() {
@@ -96,7 +107,7 @@ class Decoder {
     if constexpr (std::is_trivially_copyable_v<T>) {
       std::memcpy(&value, source_.data() + skip(sizeof value), sizeof value);
     } else {
-      std::apply([this](auto&... field) { (get(field), ...); }, fields(Wire{}, value));
+      std::apply([&](auto&... field) { (get(field), ...); }, fields(Wire{}, value));
     }
   }
   void get(std::string& text) {
@@ -105,8 +116,10 @@ class Decoder {
   }
   void get(Bytes& bytes) {
     const auto size = next<std::size_t>();
-    skip(aligned(offset_) - offset_);
-    bytes = source_.slice(skip(size), size);
+    const auto offset = next<std::size_t>();
+    require(offset <= source_.size() && size <= source_.size() - offset);
+    bytes = source_.slice(offset, size);
+    offset_ = std::max(offset_, offset + size);
   }
   template <typename T>
   void get(std::vector<T>& values) {
@@ -140,13 +153,13 @@ class Decoder {
   std::size_t offset_ = 0;
 };
 
-/// Encodes `value` into the memory that `reserve(size)` gives, and returns that size.
-template <typename T, typename Reserve>
-std::size_t encode(const T& value, Reserve reserve) {
+template <typename T>
+std::string encoded(const T& value) {
   Encoder counter;
   counter.put(value);
-  Encoder(reserve(counter.size())).put(value);
-  return counter.size();
+  std::string content(counter.size(), '\0');
+  Encoder(std::as_writable_bytes(std::span(content))).put(value);
+  return content;
 }
 
 }  // namespace triroute::worker

@@ -12,7 +12,7 @@
 #include <mutex>
 #include <optional>
 
-#include "backends/worker/channel.hpp"
+#include "backends/worker/packet.hpp"
 #include "backends/worker/protocol.hpp"
 #include "core/text.hpp"
 #include "io/process.hpp"

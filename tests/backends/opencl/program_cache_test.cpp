@@ -68,9 +68,20 @@ TEST_CASE("a unit builds from its cache, with signatures, until the source or th
   };
   constexpr bool kFromSource = true;
   CHECK(answer(1, 10) == std::pair(11, kFromSource));
+  if (unit.is_pocl()) CHECK(answer(1, 10) == std::pair(11, kFromSource));
   CHECK(answer(1, 10) == std::pair(11, !kFromSource));
   CHECK(answer(2, 10) == std::pair(12, kFromSource));
   CHECK(answer(2, 20) == std::pair(22, kFromSource));
+}
+
+TEST_CASE("a question to the compiler is asked once") {
+  const testing::TempDir folder;
+  const Unit unit(survey_drivers().handles.at(0), ProgramCache(folder / "cache"));
+  int asked = 0;
+  const auto ask = [&](const cl::Program& /*program*/) { return std::to_string(++asked); };
+  CHECK(unit.answer_of("kernel void question() {}", "", ask) == "1");
+  CHECK(unit.answer_of("kernel void question() {}", "", ask) == "1");
+  CHECK(unit.answer_of("kernel void question() {}", "-DOTHER", ask) == "2");
 }
 
 }  // namespace

@@ -25,6 +25,12 @@ class Proxy final : public ProxyBackend {
   std::vector<SupportEntry> support_list(const Work* /*work*/) const override { return {}; }
 };
 
+Work work_of(const std::string& job) {
+  Work work = read_work(R"({"kind": "abstract"})");
+  work.job = job;
+  return work;
+}
+
 /// A scripted worker with a cache of its own.
 class Rig {
  public:
@@ -52,10 +58,8 @@ class Rig {
     return *backend_;
   }
 
-  std::unique_ptr<Program> prepare(const std::string& job, double item_timeout = 0) {
-    Work work = read_work(R"({"kind": "abstract"})");
-    work.job = job;
-    return backend().prepare(work, {.item_timeout = item_timeout}).program;
+  std::unique_ptr<Program> prepare(const std::string& job, double item_timeout = 0, std::vector<int> shared = {}) {
+    return backend().prepare(work_of(job), {.item_timeout = item_timeout, .shared_inputs = std::move(shared)}).program;
   }
 
   void await_hang() const {
@@ -202,6 +206,57 @@ TEST_CASE("chunks of any size come back intact, and stay so through later chunks
     CHECK((returned.tensors[0].bytes.view() == sent.tensors[0].bytes.view()));
     CHECK(returned.geometry.offset_y == sent.geometry.offset_y);
   }
+}
+
+TEST_CASE("large results stay intact, in whatever order they are let go") {
+  Rig rig;
+  const auto program = rig.prepare("job");
+  const auto lane = program->open_lane(0);
+  std::mt19937 random(3);
+  std::vector<std::pair<std::string, Bytes>> held;
+  for (int round = 0; round < 60; ++round) {
+    const std::string text(100'000 + random() % 300'000, static_cast<char>('A' + round));
+    for (const Item& item : lane->run({.items = {saying(text), saying(text)}, .indices = {0, 1}}).items)
+      held.emplace_back(text, item.tensors.at(0).bytes);
+    REQUIRE(std::ranges::all_of(held, [](const auto& pair) { return pair.first == pair.second.view(); }));
+    std::erase_if(held, [&](const auto& /*pair*/) { return random() % 4 == 0; });
+  }
+}
+
+TEST_CASE("a large result is handed on without a copy, and its memory is used again") {
+  Rig rig;
+  const auto program = rig.prepare("job");
+  const auto lane = program->open_lane(0);
+  const Chunk chunk{.items = {saying(std::string(1 << 20, 'x'))}, .indices = {0}};
+  const std::byte* const first = lane->run(chunk).items.at(0).tensors.at(0).bytes.data();
+  const Bytes second = lane->run(chunk).items.at(0).tensors.at(0).bytes;
+  CHECK(second.data() == first);
+  const std::string mappings = read_text("/proc/self/maps");
+  CHECK(mappings.find(fmt::format("\n{:x}-", reinterpret_cast<std::uintptr_t>(first))) != std::string::npos);
+}
+
+TEST_CASE("a stray write spoils neither an earlier result nor what items share") {
+  const std::string act = GENERATE("spoil a result", "spoil what is shared");
+  Rig rig;
+  const auto program = rig.prepare("job", 0, {1});
+  const auto lane = program->open_lane(0);
+  const std::string large(1 << 20, 'x');
+  const auto run = [&](const std::string& text) {
+    Item item = saying(text);
+    item.tensors.push_back(saying(large).tensors[0]);
+    return lane->run({.items = {item}, .indices = {0}}).items.at(0);
+  };
+  const Item earlier = run(large);
+  CHECK_THROWS_WITH(run(act), mentions("died while running"));
+  CHECK((earlier.tensors.at(0).bytes.view() == large));
+  CHECK((run("hello").tensors.at(1).bytes.view() == large));
+}
+
+TEST_CASE("a worker that dies while checking a job is asked once more") {
+  Rig rig;
+  CHECK(rig.backend().vet(work_of("crash once"), Precision::f32).empty());
+  CHECK_THAT(rig.backend().vet(work_of("crash"), Precision::f32).at(0), mentions("died while checking job crash"));
+  CHECK(rig.starts() == 3);
 }
 
 TEST_CASE("lanes run at the same time") {

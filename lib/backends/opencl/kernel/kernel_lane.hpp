@@ -1,25 +1,23 @@
 #pragma once
 
-#include <deque>
+#include <functional>
 
-#include "backends/opencl/conveyor.hpp"
 #include "backends/opencl/kernel/launcher.hpp"
+#include "device/backend.hpp"
 
 namespace triroute::opencl {
-
-/// What one job's lanes on one unit have in common.
-struct KernelOnUnit {
-  const KernelRecipe& recipe;
-  std::shared_ptr<const UserProgram> program;
-  std::deque<SharedBuffer> shared = std::deque<SharedBuffer>(recipe.operands.size());  ///< by operand
-};
 
 std::vector<Launcher> launchers_of(const UserProgram& program, const KernelRecipe& recipe);
 
 /// Throws Error where the walk's arrays do not fit the unit.
 void require_room(const Unit& unit, const kernel::Walk& walk);
 
-/// `job` outlives the lane.
-std::unique_ptr<Lane> open_kernel_lane(KernelOnUnit& job, const ProgramOptions& options);
+struct KernelOrder {
+  const KernelRecipe& recipe;  ///< outlives the program
+  std::function<std::shared_ptr<const UserProgram>(const Unit&)> compile;
+};
+
+std::unique_ptr<Program> make_kernel_program(std::span<const Unit> units, const KernelOrder& order,
+                                             const ProgramOptions& options);
 
 }  // namespace triroute::opencl

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/worker/pci.hpp"
 #include "core/text.hpp"
 
 namespace triroute::opencl {
@@ -26,9 +27,9 @@ const std::vector<Parameter>& parameters_of(const UserProgram& program, const ke
 /// NVIDIA's drivers are reported to answer 256 for every kernel and yet launch larger groups, so there the launch
 /// decides.
 std::size_t largest_group(const cl::Kernel& kernel, const cl::Device& device) {
-  constexpr cl_uint kNvidia = 0x10de;
-  return device.getInfo<CL_DEVICE_VENDOR_ID>() == kNvidia ? device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>()
-                                                          : kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device);
+  return device.getInfo<CL_DEVICE_VENDOR_ID>() == worker::kNvidia
+             ? device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>()
+             : kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device);
 }
 
 }  // namespace

@@ -5,20 +5,6 @@
 namespace triroute::opencl {
 namespace {
 
-class KernelProgram final : public Program {
- public:
-  KernelProgram(std::deque<KernelOnUnit> units, ProgramOptions options)
-      : units_(std::move(units)), options_(std::move(options)) {}
-
-  std::unique_ptr<Lane> open_lane(int index) override {
-    return open_kernel_lane(units_[index % units_.size()], options_);
-  }
-
- private:
-  std::deque<KernelOnUnit> units_;
-  ProgramOptions options_;
-};
-
 void rehearse(const UserProgram& program, const KernelRecipe& recipe, std::int64_t items) {
   std::vector<Launcher> launchers = launchers_of(program, recipe);
   for (const std::int64_t index : {std::int64_t{0}, items - 1}) {
@@ -33,8 +19,7 @@ void rehearse(const UserProgram& program, const KernelRecipe& recipe, std::int64
 std::shared_ptr<const UserProgram> UserKernels::compiled(const Unit& unit, const KernelRecipe& recipe) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<const UserProgram>& program = programs_[{unit.context()(), recipe.options, recipe.text}];
-  if (!program)
-    program = on_device(unit.name(), [&] { return std::make_shared<UserProgram>(unit, recipe.text, recipe.options); });
+  if (!program) program = std::make_shared<UserProgram>(unit, recipe.text, recipe.options);
   return program;
 }
 
@@ -52,9 +37,7 @@ std::vector<std::string> UserKernels::vet(std::span<const Unit> units, const Wor
 std::unique_ptr<Program> UserKernels::prepare(std::span<const Unit> units, const Work& work,
                                               const ProgramOptions& options) {
   const KernelRecipe& recipe = *recipe_of(work);
-  std::deque<KernelOnUnit> prepared;
-  for (const Unit& unit : units) prepared.push_back({recipe, compiled(unit, recipe)});
-  return std::make_unique<KernelProgram>(std::move(prepared), options);
+  return make_kernel_program(units, {recipe, [&](const Unit& unit) { return compiled(unit, recipe); }}, options);
 }
 
 }  // namespace triroute::opencl

@@ -64,6 +64,17 @@ std::string type_query(const std::map<std::string, ValueType>& types) {
   return text + "}\n";
 }
 
+std::string run_type_query(const Unit& unit, const cl::Program& query, std::size_t bytes) {
+  const cl::Buffer buffer(unit.context(), CL_MEM_WRITE_ONLY, bytes);
+  cl::Kernel kernel(query, "triroute_types");
+  kernel.setArg(0, buffer);
+  const cl::CommandQueue queue = unit.new_queue();
+  queue.enqueueNDRangeKernel(kernel, cl::NullRange, 1, 1);
+  std::string facts(bytes, '\0');
+  queue.enqueueReadBuffer(buffer, CL_TRUE, 0, bytes, facts.data());
+  return facts;
+}
+
 SignedProgram compile(const Unit& unit, const std::string& text, const std::string& options) {
   try {
     return unit.build_with_signatures(text, options);
@@ -100,20 +111,16 @@ UserProgram::UserProgram(Unit unit, const std::string& text, const std::string& 
 }
 
 void UserProgram::ask_compiler(const std::string& text, const std::string& options) {
-  cl::Program query;
+  std::vector<cl_ulong> facts(2 * declared_.size());
+  const std::size_t bytes = facts.size() * sizeof(cl_ulong);
   try {
-    query = unit_.build(text + type_query(declared_), options + " -w");
+    unit_
+        .answer_of(text + type_query(declared_), options + " -w",
+                   [&](const cl::Program& query) { return run_type_query(unit_, query, bytes); })
+        .copy(reinterpret_cast<char*>(facts.data()), bytes);
   } catch (const BuildFailure&) {
     return;  // one has no name or no size, so only the driver's own check of sizes is left
   }
-  std::vector<cl_ulong> facts(2 * declared_.size());
-  const std::size_t bytes = facts.size() * sizeof(cl_ulong);
-  const cl::Buffer buffer(unit_.context(), CL_MEM_WRITE_ONLY, bytes);
-  cl::Kernel kernel(query, "triroute_types");
-  kernel.setArg(0, buffer);
-  const cl::CommandQueue queue = unit_.new_queue();
-  queue.enqueueNDRangeKernel(kernel, cl::NullRange, 1, 1);
-  queue.enqueueReadBuffer(buffer, CL_TRUE, 0, bytes, facts.data());
   auto fact = facts.begin();
   for (auto& entry : declared_) {
     entry.second.size = *fact++;

@@ -2,7 +2,7 @@
 
 #include "backends/opencl/model/graph_lane.hpp"
 #include "backends/opencl/model/graph_work.hpp"
-#include "backends/opencl/staged_lane.hpp"
+#include "backends/opencl/program_on_units.hpp"
 #include "work/onnx/model.hpp"
 
 namespace triroute::opencl {

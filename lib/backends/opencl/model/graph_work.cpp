@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/opencl/inventory.hpp"
 #include "backends/opencl/matmul/matmul_graph.hpp"
 #include "backends/opencl/model/model_ability.hpp"
 #include "work/onnx/passes.hpp"
@@ -24,21 +25,12 @@ constexpr double kLargestBatch = 1024;
 /// So that both lanes have work, and a job can still be shared out.
 constexpr double kBatchesInAJob = 4;
 
-std::size_t least(const Description& description, std::string_view name) {
-  std::int64_t value = INT64_MAX;
-  for (const std::vector<Property>& unit : description.units) {
-    const auto found = std::ranges::find(unit, name, &Property::name);
-    if (found != unit.end()) value = std::min(value, std::get<std::int64_t>(found->value));
-  }
-  return value;
-}
-
 }  // namespace
 
 Limits limits_of(const Description& description) {
-  return {.group = least(description, "max_work_group_size") >= 256 ? 256U : 64U,
-          .largest_buffer = least(description, "max_allocation"),
-          .memory = least(description, "global_memory"),
+  return {.group = least_limit(description, "max_work_group_size") >= 256 ? 256U : 64U,
+          .largest_buffer = largest_buffer_of(description),
+          .memory = least_limit(description, "global_memory"),
           .has_f64 = std::ranges::count(description.precisions, Precision::f64) > 0,
           .is_cpu = description.device.device_class == DeviceClass::cpu,
           .library = description.runtime == kOneDnnRuntime ? Library::onednn : Library::clblast};

@@ -2,6 +2,7 @@
 #include "backends/opencl/inventory.hpp"
 #include "backends/opencl/model/gemm.hpp"
 #include "backends/opencl/model/model_ability.hpp"
+#include "backends/worker/pci.hpp"
 
 // After the above, which chooses the version of OpenCL.
 #include "backends/onednn/library.hpp"
@@ -9,8 +10,7 @@
 namespace triroute::opencl {
 
 std::optional<Description> onednn_route(const Description& opencl) {
-  constexpr unsigned kIntel = 0x8086;
-  if (opencl.device.device_class != DeviceClass::gpu || vendor_of(opencl) != kIntel) return std::nullopt;
+  if (opencl.device.device_class != DeviceClass::gpu || vendor_of(opencl) != worker::kIntel) return std::nullopt;
   Description route = opencl;
   route.runtime = kOneDnnRuntime;
   route.driver = fmt::format("{} on {}", onednn::version(), opencl.driver);

@@ -1,6 +1,7 @@
 // What the two kernels' lanes share.
 #pragma once
 
+#include "backends/opencl/program_on_units.hpp"
 #include "backends/opencl/staged_lane.hpp"
 #include "work/pixel_stages.hpp"
 

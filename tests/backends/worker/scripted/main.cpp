@@ -1,12 +1,14 @@
 // A worker that does as it is told: `scripted_worker FOLDER`. It lists one device, named by FOLDER/device, and adds a
 // line to FOLDER/starts. That name, a job's id and each item's first tensor may name one of the acts below.
-// Items come back as they went.
+// Items come back as they went, made in place where there is room.
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <fstream>
 #include <thread>
 
+#include "backends/worker/in_place_lane.hpp"
 #include "backends/worker/server.hpp"
 #include "io/file.hpp"
 
@@ -15,6 +17,8 @@ namespace {
 using namespace triroute;
 
 std::string folder;
+Bytes last_result;
+Bytes last_shared;
 
 void wait_until(const std::function<bool()>& condition) {
   while (!condition()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -36,13 +40,26 @@ void crash() {
   raise(SIGKILL);
 }
 
+void spoil(const Bytes& bytes) {
+  std::signal(SIGSEGV, [](int /*signal*/) { raise(SIGKILL); });  // leaves no core file
+  std::ranges::fill(std::span(bytes.data(), bytes.size()), std::byte{'!'});
+}
+
+bool is_first_start() { return read_text(folder + "/starts") == "start\n"; }
+
 void act(std::string_view text) {
   static const std::map<std::string_view, void (*)()> kActs{
       {"crash", crash},
       {"hang", hang},
       {"hang once",
        [] {
-         if (read_text(folder + "/starts") == "start\n") hang();
+         if (is_first_start()) hang();
+       }},
+      {"spoil a result", [] { spoil(last_result); }},
+      {"spoil what is shared", [] { spoil(last_shared); }},
+      {"crash once",
+       [] {
+         if (is_first_start()) crash();
        }},
       {"meet", meet_another},
       {"fail", [] { throw Error("the device is on fire"); }},
@@ -52,12 +69,27 @@ void act(std::string_view text) {
   if (const auto found = kActs.find(text); found != kActs.end()) found->second();
 }
 
-class ScriptedLane final : public Lane {
+class ScriptedLane final : public worker::InPlaceLane {
  public:
+  void place_results(MakeRoom make_room) override { make_room_ = std::move(make_room); }
+
   ChunkResult run(const Chunk& chunk) override {
-    for (const Item& item : chunk.items) act(item.tensors.at(0).bytes.view());
-    return {.items = chunk.items, .divergent = chunk.indices.back()};
+    ChunkResult result{.items = chunk.items, .divergent = chunk.indices.back()};
+    for (Item& item : result.items) {
+      Bytes& first = item.tensors.at(0).bytes;
+      act(first.view());
+      if (const std::optional<Bytes> room = make_room_(first.size())) {
+        std::copy_n(first.data(), first.size(), room->data());
+        first = *room;
+      }
+      if (first.size() > 1'000'000) last_result = first;
+      if (item.tensors.size() > 1) last_shared = item.tensors[1].bytes;
+    }
+    return result;
   }
+
+ private:
+  MakeRoom make_room_;
 };
 
 class ScriptedProgram final : public Program {
@@ -71,6 +103,11 @@ class ScriptedBackend final : public Backend {
   const Description& describe() const override { return description_; }
   Support supports(const Work& /*work*/, Precision /*precision*/, int /*cores*/) const override { return {}; }
   std::vector<SupportEntry> support_list(const Work* /*work*/) const override { return {}; }
+
+  std::vector<std::string> vet(const Work& work, Precision /*precision*/) const override {
+    act(work.job);
+    return {};
+  }
 
   Prepared prepare(const Work& work, const ProgramOptions& /*options*/) override {
     act(work.job);
