@@ -74,7 +74,11 @@ class Finder {
       if (any_selects(job_.devices, routing_.devices[device], "")) selected.push_back(device);
     }
     named = !selected.empty();
-    return named ? selected : all;
+    // One that is named but absent does not leave the choice open.
+    const auto names_its_class = [&](const Selector& selector) {
+      return selector.value.starts_with(name_of(*job_.command()->uses));
+    };
+    return named || std::ranges::any_of(job_.devices, names_its_class) ? selected : all;
   }
 
   void consider(Backend& backend, bool last_resort) {
@@ -123,6 +127,7 @@ class Finder {
   std::string nothing_to_hold() const {
     const DeviceClass wanted = *job_.command()->uses;
     std::string text = fmt::format("the command uses a {0}, and there is no {0} to use", name_of(wanted));
+    if (!job_.devices.empty()) text += " among " + listed(job_.devices);
     for (std::size_t device = 0; device < routing_.devices.size(); ++device) {
       if (routing_.devices[device].device_class == wanted && !inputs_.bars[device].empty())
         return text + ": " + inputs_.bars[device];

@@ -6,9 +6,9 @@
 #include <random>
 
 #include "backends/registry.hpp"
-#include "backends/worker/system_files.hpp"
 #include "core/clock.hpp"
 #include "io/file.hpp"
+#include "io/surroundings.hpp"
 #include "manifest/kernel_reader.hpp"
 #include "manifest/work_reader.hpp"
 #include "support/catch.hpp"
@@ -25,7 +25,7 @@ const std::vector<std::unique_ptr<Backend>>& all_backends() {
   static const auto backends = [] {
     const Device cpu{.id = "cpu", .name = "this processor", .slots = kCores};
     std::vector<std::unique_ptr<Backend>> all = host_backends(cpu);
-    const std::string binary = worker::environment_value("TRIROUTE_BINARY", TRIROUTE_BINARY);
+    const std::string binary = environment_value("TRIROUTE_BINARY", TRIROUTE_BINARY);
     std::ranges::move(driver_backends({binary, cpu, kCores, true}).backends, std::back_inserter(all));
     return all;
   }();
@@ -50,8 +50,7 @@ Sample pixel_sample(const std::string& color, std::int64_t channels, const std::
 }
 
 Sample infer_sample() {
-  const std::string path =
-      worker::environment_value("TRIROUTE_ROOT", testing::source_dir()) + "/fixtures/data/tiles.onnx";
+  const std::string path = environment_value("TRIROUTE_ROOT", testing::source_dir()) + "/fixtures/data/tiles.onnx";
   Sample sample{
       read_work(fmt::format(R"({{"kind": "infer", "model": "{}"}})", path)), {{{DType::f32, {3, 32, 32}}}}, 1e-4};
   auto& infer = std::get<InferWork>(sample.work.action);

@@ -7,8 +7,8 @@
 #include "backends/worker/fingerprint.hpp"
 #include "backends/worker/listing.hpp"
 #include "backends/worker/proxy.hpp"
-#include "backends/worker/system_files.hpp"
 #include "device/candidates.hpp"
+#include "io/surroundings.hpp"
 
 namespace triroute {
 namespace opencl {
@@ -20,20 +20,18 @@ constexpr auto kSettingPrefixes = keywords("OCL", "OPENCL_", "CL_", "POCL_", "CU
 
 /// A folder of .icd files that each name a driver's library; or one such file, or a library.
 std::string driver_source() {
-  return worker::environment_value("OCL_ICD_VENDORS",
-                                   worker::environment_value("OPENCL_VENDOR_PATH", "/etc/OpenCL/vendors"));
+  return environment_value("OCL_ICD_VENDORS", environment_value("OPENCL_VENDOR_PATH", "/etc/OpenCL/vendors"));
 }
 
 std::string fingerprint(const std::string& executable) {
   std::string text = worker::file_fingerprint(executable) + worker::hardware_fingerprint() +
                      worker::environment_fingerprint(kSettingPrefixes) + worker::library_fingerprint("libOpenCL.so.1");
-  std::vector<std::string> entries = worker::entries_of(driver_source());
+  std::vector<std::string> entries = entries_of(driver_source());
   entries.push_back(driver_source());
   for (const std::string& entry : entries) {
-    text += worker::library_fingerprint(entry.ends_with(".icd") ? worker::read_value(entry) : entry);
+    text += worker::library_fingerprint(entry.ends_with(".icd") ? read_value(entry) : entry);
   }
-  for (const std::string& library : worker::path_list("OCL_ICD_FILENAMES"))
-    text += worker::library_fingerprint(library);
+  for (const std::string& library : path_list("OCL_ICD_FILENAMES")) text += worker::library_fingerprint(library);
   return text;
 }
 

@@ -8,9 +8,9 @@
 #include <thread>
 #include <vector>
 
-#include "backends/worker/system_files.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "io/surroundings.hpp"
 
 namespace triroute::worker {
 

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "backends/worker/system_files.hpp"
 #include "core/error.hpp"
+#include "io/surroundings.hpp"
 
 namespace triroute::worker {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include "core/range.hpp"
 
 namespace triroute::opencl {
 namespace {
@@ -19,8 +20,6 @@ constexpr int kPerCell = 4;
 constexpr int kPerTile = 16;
 /// Global memory is fetched in pieces of about this many pixels, however few are wanted.
 constexpr int kShortestRow = 16;
-
-std::int64_t pieces(std::int64_t count, std::int64_t each) { return (count + each - 1) / each; }
 
 /// The most inputs that `count` neighbouring results of a resampling read.
 int inputs_for(std::span<const int> first, int taps, int count) {
@@ -48,7 +47,7 @@ Tiling lay_out(std::span<const Step> steps, int channels, std::span<const std::i
                std::span<const std::int64_t> heights) {
   const auto rounds = [](std::int64_t width, std::int64_t height, bool global) {
     return static_cast<double>(
-        pieces((global ? std::max<std::int64_t>(width, kShortestRow) : width) * height, kGroupSize));
+        divide_up((global ? std::max<std::int64_t>(width, kShortestRow) : width) * height, kGroupSize));
   };
   std::array<std::int64_t, 2> words{};
   const std::size_t last = steps.size() - 1;
@@ -77,7 +76,7 @@ Tiling choose_tiling(std::span<const Step> steps, std::span<const int> plan, int
       Tiling tiling = lay_out(steps, channels, extents(steps, plan, true, std::min(columns, width)), heights);
       tiling.width = columns;
       tiling.height = rows;
-      tiling.count = pieces(width, columns) * pieces(height, rows);
+      tiling.count = divide_up(width, columns) * divide_up(height, rows);
       tiling.cost *= tiling.count;
       if (tiling.cost <= best.cost) best = tiling;
     }
