@@ -76,3 +76,7 @@ def run(bench: Bench) -> None:
     heat(bench, 16, 200_000)
     nbody(bench, 4096, 40)
     add(bench, 512, 500)
+    add(bench, 150, 4000)
+    add(bench, 2500, 12)
+    heat(bench, 301, 20)
+    nbody(bench, 250, 3)

@@ -152,9 +152,9 @@ def test_a_program_that_keeps_coming_back_is_kept_and_still_checked(triroute):
 
     for value in range(3):
         assert (result(triroute.run([setter(value)])) == value).all()
-    assert "`real to`, which is f32 of 4 bytes" in refusal(triroute, setter({"i32": 1}))
+    assert "`real to`, which is f32 of 4 bytes" in triroute.run([setter({"i32": 1})]).expect(3).text
     triroute.write("set.cl", source.replace("float", "int"))
-    assert "i32 elements" in refusal(triroute, setter(1))
+    assert "i32 elements" in triroute.run([setter(1)]).expect(3).text
 
 
 def test_loops_swaps_fills_and_offsets(triroute):

@@ -8,9 +8,9 @@
 
 #include "backends/worker/fingerprint.hpp"
 #include "backends/worker/listing.hpp"
-#include "backends/worker/system_files.hpp"
 #include "core/clock.hpp"
 #include "core/text.hpp"
+#include "io/surroundings.hpp"
 #include "manifest/work_reader.hpp"
 #include "support/catch.hpp"
 #include "support/folders.hpp"
@@ -246,6 +246,7 @@ TEST_CASE("a stray write spoils neither an earlier result nor what items share")
     item.tensors.push_back(saying(large).tensors[0]);
     return lane->run({.items = {item}, .indices = {0}}).items.at(0);
   };
+  run(large);  // so that there is room for the whole of the next
   const Item earlier = run(large);
   CHECK_THROWS_WITH(run(act), mentions("died while running"));
   CHECK((earlier.tensors.at(0).bytes.view() == large));
