@@ -17,6 +17,9 @@ constexpr double kRefusalMargin = 1.25;
 constexpr double kBeyondDoubt = 5;
 /// Each revision plans every job, so their number has to stay bounded.
 constexpr int kMostRevisions = 8;
+/// A model this heavy takes long to compile and gains from narrowing, and so many items repay verifying that.
+constexpr double kHeavyOperations = 2e9;
+constexpr std::int64_t kManyItems = 32;
 
 }  // namespace
 
@@ -91,7 +94,10 @@ void Steering::replan(const exec::RunRecord& seen) {
     costs[candidate].energy *= share;
     if (share == 0) costs[candidate].setup = costs[candidate].setup_energy = 0;
   }
-  outlook_.table = tabulate(batch_, full_layout_, costs, seen.dropped, start_);
+  std::vector<bool> left_out = seen.dropped;
+  for (int candidate = 0; candidate < std::ssize(left_out); ++candidate)
+    left_out[candidate] = left_out[candidate] || yields_to_narrower(candidate, seen.dropped);
+  outlook_.table = tabulate(batch_, full_layout_, costs, left_out, start_);
   outlook_.plan = plan::make_plan(outlook_.table.problem, effort_);
   outlook_.costs_known = std::ranges::all_of(outlook_.plan.routes, [&](const plan::Route& route) {
     return outlook_.costs[outlook_.table.candidate_of(route)].known();
@@ -142,6 +148,21 @@ bool Steering::misses_on_fresh_costs(double allowance) const {
   return plan::make_plan(problem, effort_).fit != plan::Fit::fits;
 }
 
+/// On the CPU, a heavy model is not compiled and timed at full width until its narrowed route has failed, unless a
+/// target needs every route's cost.
+bool Steering::yields_to_narrower(int candidate, const std::vector<bool>& dropped) const {
+  const Candidate& wide = batch_.routing.candidates[candidate];
+  const Job& job = batch_.jobs[wide.job];
+  if (purpose_ == Purpose::measure || batch_.platform->simulated || batch_.energy_budget || !job.auto_precision ||
+      job.work.kind() != Kind::infer || wide.runtime() != "onednn" || outlook_.costs[candidate].samples > 0 ||
+      job.work.items < kManyItems || !job.work.demand || job.work.demand->operations < kHeavyOperations)
+    return false;
+  return std::ranges::any_of(batch_.routing.jobs[wide.job].candidates, [&](int other) {
+    const Candidate& narrow = batch_.routing.candidates[other];
+    return narrow.backend == wide.backend && narrow.precision > wide.precision && !dropped[other];
+  });
+}
+
 /// Another route is worth its start-up only where the first leaves enough time to gain, or a target is at stake.
 bool Steering::worth_trying(int candidate, int first) const {
   if (candidate == first || purpose_ == Purpose::measure) return true;
@@ -166,6 +187,7 @@ std::vector<exec::Schedule::Trial> Steering::wanted_trials(const exec::RunRecord
     int first = -1;
     for (const int candidate : batch_.routing.jobs[job].candidates) {
       if (!batch_.routing.candidates[candidate].allowed || seen.dropped[candidate]) continue;
+      if (outlook_.plan.fit == plan::Fit::fits && yields_to_narrower(candidate, seen.dropped)) continue;
       if (first < 0) first = candidate;
       const double for_energy = energy_trial(batch_, outlook_, candidate, in_doubt && now);
       const double length = std::max(seconds, for_energy);

@@ -44,6 +44,7 @@ class Steering {
   double share_left(int job) const;
   bool misses_on_fresh_costs(double allowance) const;
   std::vector<exec::Schedule::Trial> wanted_trials(const exec::RunRecord& seen, double seconds);
+  bool yields_to_narrower(int candidate, const std::vector<bool>& dropped) const;
   bool worth_trying(int candidate, int first) const;
   exec::Schedule schedule(std::vector<exec::Schedule::Trial> trials) const;
 

@@ -28,9 +28,9 @@ bool can_narrow(const nn::Node& node) {
   return node.as<nn::MatMul>() || (node.as<nn::Conv>() && !node.as<nn::Conv>()->transposed);
 }
 
-Assembler::Assembler(const nn::Graph& graph, Precision precision, WeightStore& store)
+Assembler::Assembler(const nn::Graph& graph, const Manner& manner, WeightStore& store)
     : graph_(graph),
-      precision_(precision),
+      manner_(manner),
       store_(store),
       prefers_narrow_(narrows() ? nn::narrow_values(graph, can_narrow) : std::vector<bool>(graph.values.size())),
       last_reader_(graph.values.size(), -1),
@@ -75,6 +75,22 @@ Placed Assembler::require(ValueId id, const Placed& form) {
 }
 
 Placed Assembler::widened(ValueId id) { return at(id).narrow ? require(id, at(id).layout.compacted()) : at(id); }
+
+bool Assembler::can_overwrite(const nn::Node& node, ValueId id, const Placed& form) const {
+  const Placed& addend = at(id);
+  const auto shares_it = [&](ValueId other) {
+    return std::ranges::count(forms_[other], addend.buffer, &Placed::buffer) > 0;
+  };
+  return is_last_use(addend) && std::ranges::count_if(node.reads(), shares_it) == 1 &&
+         type_of(addend) == type_of(form) && addend.layout.shape == form.layout.shape &&
+         addend.layout.steps_like(form.layout);
+}
+
+Placed Assembler::padded(const Placed& data, Shape before, const Shape& shape) {
+  Placed result = allocate(data.with(Layout::channels_last(shape)));
+  add_evaluation(nn::Pad{std::move(before)}, {data, {.constant = Bytes(std::string(sizeof(float), '\0'))}}, result);
+  return result;
+}
 
 Placed Assembler::allocate(Placed form) {
   form.layout.offset = 0;

@@ -16,18 +16,28 @@ struct Argument {
 /// A step in plain C++.
 using Kernel = std::function<void(std::span<const nn::View> inputs, const nn::View& output)>;
 
+/// What a plan is for.
+struct Manner {
+  Precision precision = Precision::f32;  ///< of products; all else runs in the graph's own types
+  bool few_items = false;                ///< too few to repay packing large weights; the results are the same
+  bool only_samples = false;             ///< it checks a narrowed route, so its last bits need not be the usual ones
+};
+
 class Assembler {
  public:
-  Assembler(const nn::Graph& graph, Precision precision, WeightStore& store);
+  Assembler(const nn::Graph& graph, const Manner& manner, WeightStore& store);
 
   const nn::Graph& graph() const { return graph_; }
   WeightStore& store() const { return store_; }
-  bool narrows() const { return precision_ != Precision::f32; }
+  const Manner& manner() const { return manner_; }
+  bool narrows() const { return manner_.precision != Precision::f32; }
   /// Whether all that read `id` would narrow it anyway.
   bool prefers_narrow(nn::ValueId id) const { return prefers_narrow_[id]; }
+  /// For a value that a step reads in f32 after all.
+  void keep_wide(nn::ValueId id) { prefers_narrow_[id] = false; }
 
   DataType type_of(const Placed& placed) const {
-    return placed.narrow ? data_type(precision_) : data_type(placed.dtype);
+    return placed.narrow ? data_type(manner_.precision) : data_type(placed.dtype);
   }
   Argument argument(int role, const Placed& placed) const {
     return {role, describe(placed.layout, type_of(placed)), placed};
@@ -48,9 +58,19 @@ class Assembler {
   bool is_last_use(const Placed& placed) const {
     return placed.buffer >= 0 && needed_until_[placed.buffer] <= current_;
   }
+  /// Whether `node` can write a result of this form over `id`, which it adds to that.
+  bool can_overwrite(const nn::Node& node, nn::ValueId id, const Placed& form) const;
 
   /// New memory for `form`, whose layout is dense.
   Placed allocate(Placed form);
+  /// A channels-last copy of `data` amid zeros.
+  Placed padded(const Placed& data, Shape before, const Shape& shape);
+
+  /// See `WeightStore::arranged`.
+  std::shared_ptr<const PackedWeights> arranged(const nn::Node& product, std::string_view format, std::size_t size,
+                                                const std::function<void(std::byte*)>& fill) {
+    return plan_.to_fill.emplace_back(store_.arranged(graph_, product, format, size, fill));
+  }
 
   /// Where it changes the type, `to` is dense.
   void add_move(const Placed& from, const Placed& to);
@@ -65,7 +85,7 @@ class Assembler {
 
  private:
   const nn::Graph& graph_;
-  Precision precision_;
+  Manner manner_;
   WeightStore& store_;
   std::vector<bool> prefers_narrow_;
   std::vector<int> last_reader_;            ///< of each value

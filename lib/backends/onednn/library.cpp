@@ -65,6 +65,9 @@ bool is_native(Precision precision) {
   return precision == Precision::f32;
 }
 
+bool has_avx512() { return has(dnnl::cpu_isa::avx512_core); }
+bool has_amx() { return has(dnnl::cpu_isa::avx512_core_amx); }
+
 std::optional<Eltwise> as_eltwise(const nn::Map& map) {
   // clang-format off
   switch (map.function) {

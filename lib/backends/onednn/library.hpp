@@ -33,6 +33,9 @@ Descriptor any_layout(const Shape& shape, DataType type);
 
 /// Whether the processor has instructions for it. Elsewhere oneDNN emulates narrow floats, and saturates byte products.
 bool is_native(Precision precision);
+/// Like that, these heed ONEDNN_MAX_CPU_ISA.
+bool has_avx512();
+bool has_amx();
 
 struct Eltwise {
   dnnl::algorithm algorithm;

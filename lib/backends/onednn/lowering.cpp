@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "backends/onednn/avx512/lowering.hpp"
 #include "work/onnx/evaluate.hpp"
 
 namespace triroute::onednn {
@@ -28,7 +29,9 @@ class NodeLowering {
       : assembler_(assembler), node_(node), input_(node.inputs[0]), type_(assembler.graph().values[node.output].type) {}
 
   Placed operator()(const nn::Conv&) {
-    return suits_winograd(assembler_, node_) ? lower_winograd(assembler_, node_) : lower_convolution(assembler_, node_);
+    if (suits_winograd(assembler_, node_)) return lower_winograd(assembler_, node_);
+    if (auto own = avx512::lower_convolution(assembler_, node_)) return *std::move(own);
+    return lower_convolution(assembler_, node_);
   }
   Placed operator()(const nn::MatMul&) { return lower_matmul(assembler_, node_); }
 
@@ -91,6 +94,7 @@ class NodeLowering {
   }
 
   Placed operator()(const nn::Softmax& softmax) {
+    if (auto own = avx512::lower_softmax(assembler_, node_)) return *std::move(own);
     return along_rows(softmax.axis, {}, [&](const Descriptor& rows) { return ask_softmax(rows, softmax.logarithm); });
   }
 
@@ -176,16 +180,22 @@ class NodeLowering {
 
 Placed lower_map(Assembler& assembler, const std::vector<nn::Map>& chain, const std::vector<Placed>& operands,
                  const TensorType& type) {
-  Placed result = assembler.allocate({type.dtype, layout_like(operands, type.shape)});
+  const Layout layout = layout_like(operands, type.shape);
   const auto eltwise = type.dtype == DType::f32 && chain.size() == 1 ? as_eltwise(chain[0]) : std::nullopt;
+  const bool in_order = operands[0].layout.steps_like(layout);
+  const bool in_place = eltwise && in_order && assembler.is_last_use(operands[0]);
+  Placed result = in_place ? operands[0] : assembler.allocate({type.dtype, layout});
   if (!eltwise) {
     assembler.add_kernel(
         [=](std::span<const nn::View> inputs, const nn::View& output) { nn::evaluate_maps(chain, inputs, output); },
         operands, result);
     return result;
   }
-  const bool in_order = operands[0].layout.steps_like(result.layout);
   if (!in_order) assembler.add_move(operands[0], result);
+  if (avx512::takes_map(chain[0])) {
+    avx512::add_map(assembler, in_order ? operands[0] : result, result);
+    return result;
+  }
   const std::int64_t count = element_count(type.shape);
   const Argument from = assembler.argument(DNNL_ARG_SRC, as_rows(in_order ? operands[0] : result, count));
   assembler.add_primitive(ask_eltwise(*eltwise, from.descriptor),
@@ -193,8 +203,14 @@ Placed lower_map(Assembler& assembler, const std::vector<nn::Map>& chain, const 
   return result;
 }
 
-Plan lower(const nn::Graph& graph, Precision precision, WeightStore& store) {
-  Assembler assembler(graph, precision, store);
+Plan lower(nn::Graph graph, const Manner& manner, WeightStore& store) {
+  avx512::absorb_into_softmax(graph);
+  nn::fuse(graph);
+  Assembler assembler(graph, manner, store);
+  for (const nn::Node& node : graph.nodes) {
+    if (!node.as<nn::Conv>() || !suits_winograd(assembler, node)) continue;
+    for (const nn::ValueId id : node.reads()) assembler.keep_wide(id);
+  }
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
     const nn::Node& node = graph.nodes[index];
     assembler.begin(index);

@@ -5,8 +5,8 @@
 
 namespace triroute::onednn {
 
-/// Steps for a fused graph. Products run in `precision`, and all else in the graph's own types.
-Plan lower(const nn::Graph& graph, Precision precision, WeightStore& store);
+/// Fuses a graph, and makes steps for it.
+Plan lower(nn::Graph graph, const Manner& manner, WeightStore& store);
 
 // The parts of `lower`. Each adds steps, and returns where their result lies.
 Placed lower_map(Assembler& assembler, const std::vector<nn::Map>& chain, const std::vector<Placed>& operands,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/onednn/avx512/lowering.hpp"
 #include "backends/onednn/matmul/matmul_program.hpp"
 #include "backends/onednn/probing.hpp"
 #include "backends/onednn/program.hpp"
@@ -27,6 +28,8 @@ std::string implementation_for(const std::optional<nn::Graph>& graph, Precision 
   if (!graph) return leading_implementation(false, precision);
   const nn::Node* heaviest = nn::heaviest_node(*graph);
   if (heaviest == nullptr || !(heaviest->as<nn::Conv>() || heaviest->as<nn::MatMul>())) return "triroute";
+  if (auto own = heaviest->as<nn::Conv>() ? avx512::implementation_for(*graph, *heaviest, precision) : std::nullopt)
+    return *own;
   if (graph->dtype(heaviest->inputs[0]) == DType::u8)
     precision = is_native(Precision::i8) ? Precision::i8 : Precision::f32;
   return leading_implementation(heaviest->as<nn::Conv>() != nullptr, precision);

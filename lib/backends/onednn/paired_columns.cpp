@@ -68,6 +68,11 @@ Bytes PairedColumns::weights(const Tensor& original) const {
   return paired.bytes;
 }
 
+Placed PairedColumns::bias(const Placed& original) {
+  const std::string once(original.constant.view());
+  return {.layout = nn::Layout::row_major({2 * element_count(original.layout.shape)}), .constant = Bytes(once + once)};
+}
+
 nn::Layout PairedColumns::layout(const nn::Layout& channels_last) {
   Shape shape = channels_last.shape;
   shape[1] *= 2;

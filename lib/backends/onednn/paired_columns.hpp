@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "work/onnx/layout.hpp"
+#include "backends/onednn/plan.hpp"
 
 namespace triroute::onednn {
 
@@ -16,6 +16,7 @@ class PairedColumns {
   const nn::Conv& conv() const { return paired_; }
   Shape weights_shape(Shape original) const;
   Bytes weights(const Tensor& original) const;
+  static Placed bias(const Placed& original);
   static nn::Layout layout(const nn::Layout& channels_last);
 
  private:

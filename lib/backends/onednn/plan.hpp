@@ -11,6 +11,8 @@ struct stream;
 
 namespace triroute::onednn {
 
+struct PackedWeights;
+
 /// Where a value lies while a plan runs.
 struct Placed {
   DType dtype = DType::f32;
@@ -32,6 +34,7 @@ struct Frame {
 
   nn::View view(const Placed& placed) const;
   std::byte* address(const Placed& placed) const;
+  float* floats(const Placed& placed) const { return reinterpret_cast<float*>(address(placed)); }
 };
 
 struct Step {
@@ -47,6 +50,7 @@ struct Plan {
   std::vector<Placed> outputs;  ///< row-major
   std::vector<std::size_t> offsets;
   std::size_t memory_size = 0;
+  std::vector<std::shared_ptr<const PackedWeights>> to_fill;  ///< before the first run
 };
 
 /// Gives each buffer of `plan` an offset, so that those which are never needed together share memory.

@@ -69,14 +69,13 @@ std::vector<SupportEntry> primitive_support() {
 
 std::vector<SupportEntry> model_support(const Work& work, std::span<const Precision> precisions, WeightStore& store) {
   const auto& infer = std::get<InferWork>(work.action);
-  nn::Translation translation = nn::translate_typical(infer, work.typical_input);
-  if (translation.graph) nn::fuse(*translation.graph);
+  const nn::Translation translation = nn::translate_typical(infer, work.typical_input);
 
   std::vector<SupportEntry> entries;
   for (const std::string& obstacle : infer.model->obstacles) entries.push_back({"(the model)", "any", "", obstacle});
   for (const Precision precision : precisions) {
     nn::Implementations names;
-    if (translation.graph) names = nn::implementations_in(lower(*translation.graph, precision, store).steps);
+    if (translation.graph) names = nn::implementations_in(lower(*translation.graph, {precision, true}, store).steps);
     for (const auto& [type, implementation, reason] : nn::operator_support(*infer.model, translation.obstacles, names))
       entries.push_back({type, std::string(name_of(precision)), implementation, reason});
   }

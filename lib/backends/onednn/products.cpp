@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "backends/onednn/avx512/lowering.hpp"
 #include "backends/onednn/lowering.hpp"
 #include "backends/onednn/paired_columns.hpp"
 
@@ -99,15 +100,6 @@ class ProductLowering {
     return describe(product_.as_seen(placed.layout), assembler_.type_of(placed));
   }
 
-  bool can_overwrite(nn::ValueId id, const Placed& result) const {
-    const Placed& addend = assembler_.at(id);
-    const std::vector<nn::ValueId> reads = node_.reads();
-    const auto shares_it = [&](nn::ValueId other) { return assembler_.at(other).buffer == addend.buffer; };
-    return assembler_.is_last_use(addend) && std::count_if(reads.begin(), reads.end(), shares_it) == 1 &&
-           assembler_.type_of(addend) == assembler_.type_of(result) && addend.layout.shape == result.layout.shape &&
-           addend.layout.steps_like(result.layout);
-  }
-
   Attempt attempt(std::size_t count, bool narrow) const {
     Attempt trial{.result = {count == steps_.size() ? graph_.dtype(node_.output) : DType::f32, product_.result}};
     trial.result.narrow = narrow && product_.data.narrow && trial.result.dtype == DType::f32;
@@ -134,6 +126,7 @@ class ProductLowering {
   /// Returns whether it could.
   bool append_step(const nn::Fused& step, dnnl::post_ops& epilogue, Attempt& trial) const {
     if (step.map.function == Function::quantize) return true;  // storing bytes rounds and saturates
+    if (avx512::takes_map(step.map)) return false;
     // Given one algorithm twice, oneDNN 2 silently uses the first one's parameters for both.
     if (const auto unary = as_unary(step); unary && trial.algorithms.insert(unary->algorithm).second) {
       append(epilogue, *unary);
@@ -147,7 +140,8 @@ class ProductLowering {
 
   void append_binary(const nn::Fused& step, dnnl::post_ops& epilogue, Attempt& trial) const {
     const Function function = step.map.function;
-    if (function == Function::add && !trial.overwritten && can_overwrite(*step.operand, trial.result)) {
+    if (function == Function::add && !trial.overwritten &&
+        assembler_.can_overwrite(node_, *step.operand, trial.result)) {
       trial.overwritten = step.operand;
       return epilogue.append_sum();
     }
@@ -226,25 +220,19 @@ Layout matrix_layout(const Layout& layout, bool may_transpose) {
 Placed padded_if_narrow(Assembler& assembler, const Placed& data, nn::Window& window) {
   Shape shape = data.layout.shape;
   if (window.dilations.back() == 1 || shape.back() >= window.reach(window.kernel.size() - 1)) return data;
-  nn::Pad pad{Shape(shape.size())};
-  pad.before.back() = std::exchange(window.pad_before.back(), 0);
-  shape.back() += pad.before.back() + std::exchange(window.pad_after.back(), 0);
-  Placed padded = assembler.allocate(data.with(Layout::channels_last(shape)));
-  assembler.add_evaluation(pad, {data, {.constant = Bytes(std::string(sizeof(float), '\0'))}}, padded);
-  return padded;
+  Shape before(shape.size());
+  before.back() = std::exchange(window.pad_before.back(), 0);
+  shape.back() += before.back() + std::exchange(window.pad_after.back(), 0);
+  return assembler.padded(data, before, shape);
 }
 
-Product in_pairs(Product product, const PairedColumns& pairs, const nn::Graph& graph, const nn::Node& node) {
+Product in_pairs(Product product, const PairedColumns& pairs, const Assembler& assembler, const nn::Node& node) {
   product.weights.layout = Layout::row_major(pairs.weights_shape(product.weights.layout.shape));
   product.derive = [&](const Tensor& weights) { return pairs.weights(weights); };
   product.as_seen = PairedColumns::layout;
   product.ask = [&](const auto&... parts) { return ask_convolution(pairs.conv(), parts...); };
-  if (nn::has_bias(graph, node)) {
-    const std::string once(graph.values[*node.epilogue[0].operand].constant->bytes.view());
-    product.bias = {.dtype = DType::f32,
-                    .layout = Layout::row_major({2 * product.result.shape[1]}),
-                    .constant = Bytes(once + once)};
-  }
+  if (nn::has_bias(assembler.graph(), node))
+    product.bias = PairedColumns::bias(assembler.at(*node.epilogue[0].operand));
   return product;
 }
 
@@ -281,7 +269,7 @@ Placed lower_convolution(Assembler& assembler, const nn::Node& node) {
                   .ask = [&](const auto&... parts) { return ask_convolution(conv, parts...); }};
   const std::optional<PairedColumns> pairs = PairedColumns::of(graph, node);
   return ProductLowering(assembler, node,
-                         pairs ? in_pairs(std::move(product), *pairs, graph, node) : std::move(product))
+                         pairs ? in_pairs(std::move(product), *pairs, assembler, node) : std::move(product))
       .lower();
 }
 

@@ -1,7 +1,10 @@
 #include "backends/onednn/program.hpp"
 
+#include <atomic>
+
 #include "backends/onednn/lowering.hpp"
 #include "backends/onednn/sizing.hpp"
+#include "core/clock.hpp"
 #include "work/onnx/translate.hpp"
 #include "work/onnx/variants.hpp"
 
@@ -10,7 +13,20 @@ namespace {
 
 struct CompiledPlan : nn::Executable {
   explicit CompiledPlan(Plan lowered) : plan(std::move(lowered)) {}
+
+  /// Each lane that comes takes the weights that no other has begun. Returns the time that this took.
+  double fill_weights() const {
+    if (is_filled) return 0;
+    const double start = steady_seconds();
+    for (const bool waits : {false, true}) {
+      for (const auto& weights : plan.to_fill) weights->fill(waits);
+    }
+    is_filled = true;
+    return steady_seconds() - start;
+  }
+
   Plan plan;
+  mutable std::atomic<bool> is_filled = false;
 };
 
 class ModelLane : public Lane {
@@ -20,16 +36,20 @@ class ModelLane : public Lane {
   ChunkResult run(const Chunk& chunk) override {
     use_threads(options_.threads);
     try {
-      nn::BatchedRun done = variants_.run(chunk.items, [this](nn::Batch& batch) { launch(batch); });
-      return {.items = std::move(done.items), .one_off_time = done.compile_time, .divergent = done.divergent};
+      double filling = 0;
+      nn::BatchedRun done = variants_.run(chunk.items, [&](nn::Batch& batch) {
+        const auto& compiled = static_cast<const CompiledPlan&>(batch.executable);
+        filling += compiled.fill_weights();
+        launch(compiled.plan, batch);
+      });
+      return {.items = std::move(done.items), .one_off_time = done.compile_time + filling, .divergent = done.divergent};
     } catch (const dnnl::error& error) {
       throw Error("oneDNN: {}", error.what());
     }
   }
 
  private:
-  void launch(nn::Batch& batch) {
-    const Plan& plan = static_cast<const CompiledPlan&>(batch.executable).plan;
+  void launch(const Plan& plan, nn::Batch& batch) {
     reserve(plan.memory_size);
     const Frame frame{memory_.data(), plan.offsets, stream_};
     for (std::size_t i = 0; i < plan.inputs.size(); ++i) {
@@ -57,7 +77,11 @@ class ModelLane : public Lane {
 class ModelProgram : public Program, nn::Compiler {
  public:
   ModelProgram(const InferWork& work, const ProgramOptions& options, std::int64_t items_per_lane, WeightStore& store)
-      : work_(work), options_(options), items_per_lane_(options.one_at_a_time ? 1 : items_per_lane), store_(store) {}
+      : work_(work),
+        options_(options),
+        manner_{options.precision, options.few_items || are_few(items_per_lane), options.few_items},
+        items_per_lane_(options.one_at_a_time ? 1 : items_per_lane),
+        store_(store) {}
 
   std::unique_ptr<Lane> open_lane(int /*index*/) override { return std::make_unique<ModelLane>(variants_, options_); }
 
@@ -71,17 +95,12 @@ class ModelProgram : public Program, nn::Compiler {
   std::int64_t smaller_batch(std::int64_t /*batch*/) const override { return 1; }
 
   std::unique_ptr<nn::Executable> compile(nn::Graph graph) override {
-    nn::fuse(graph);
-    for (nn::Node& node : graph.nodes) {
-      // Winograd's weights take four times the room.
-      if (auto* conv = std::get_if<nn::Conv>(&node.operation); conv != nullptr && options_.few_items)
-        conv->exact = true;
-    }
-    return std::make_unique<CompiledPlan>(lower(graph, options_.precision, store_));
+    return std::make_unique<CompiledPlan>(lower(std::move(graph), manner_, store_));
   }
 
   const InferWork& work_;
   ProgramOptions options_;
+  Manner manner_;
   std::int64_t items_per_lane_;
   WeightStore& store_;
   nn::Variants variants_{*this};

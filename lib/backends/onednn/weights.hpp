@@ -5,13 +5,29 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "backends/onednn/filters.hpp"
 #include "backends/onednn/library.hpp"
 
 namespace triroute::onednn {
 
+/// Keeps `Filters` alive.
+struct ScaledWeights {
+  ScaledWeights(const nn::Graph& graph, const nn::Node& convolution);
+  Filters filters() const;
+
+  Tensor stored;
+  std::optional<Tensor> factors;
+};
+
 struct PackedWeights {
   Bytes storage;
   dnnl::memory memory;
+
+  /// Writes `storage`, if that has been left for later. Where another thread is at it, either waits or gives up.
+  void fill(bool waits) const;
+
+  mutable std::function<void(std::byte*)> pending;
+  mutable std::mutex filling;
 };
 
 /// Weights in the layouts that primitives want. Every lane, batch size and shape that wants the same gets one copy,
@@ -28,6 +44,12 @@ class WeightStore {
   std::shared_ptr<const PackedWeights> packed(const nn::Graph& graph, const nn::Node& product, const Descriptor& plain,
                                               const Descriptor& wanted, const Derivation& derive = {});
 
+  /// `size` bytes that `fill` makes of the constant weights of `product`, in a way that `format` names.
+  /// It runs only on `PackedWeights::fill`, so that lanes can share the work.
+  std::shared_ptr<const PackedWeights> arranged(const nn::Graph& graph, const nn::Node& product,
+                                                std::string_view format, std::size_t size,
+                                                const std::function<void(std::byte*)>& fill);
+
  private:
   struct Entry {
     Descriptor plain;
@@ -37,7 +59,7 @@ class WeightStore {
 
   std::shared_ptr<const PackedWeights> find_or_pack(std::uint64_t key, const Descriptor& plain,
                                                     const Descriptor& wanted,
-                                                    const std::function<Bytes()>& make_content);
+                                                    const std::function<void(PackedWeights&)>& fill);
   Bytes allocate(std::size_t size);
 
   std::mutex mutex_;

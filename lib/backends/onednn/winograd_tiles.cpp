@@ -69,22 +69,41 @@ struct Square {
 
 bool holds(std::int64_t extent, std::int64_t index) { return index >= 0 && index < extent; }
 
+/// Of `kLanes` outputs.
+TRIROUTE_VECTOR_CLONES void transform_filters(const Filters& filters, std::int64_t width, std::int64_t plane,
+                                              float* transformed) {
+  const std::int64_t inputs = filters.channels;
+  // Some inputs at a time, and then point by point, since the planes share a few lines of the cache.
+  constexpr std::int64_t kTogether = 8;
+  for (std::int64_t first = 0; first < inputs; first += kTogether) {
+    Square taps[kTogether], half, whole[kTogether];
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const float factor = filters.factor(lane);
+      const float* next = filters.weights + (lane * inputs + first) * 9;
+      for (Square& square : taps) {
+        for (int tap = 0; tap < 9; ++tap)
+          square.elements[(tap / 3 * kPixels + tap % 3) * kLanes + lane] = *next++ * factor;
+      }
+    }
+    for (int input = 0; input < kTogether; ++input) {
+      for (int x = 0; x < 3; ++x) spread_weights(taps[input].column(x), half.column(x));
+      for (int y = 0; y < kPixels; ++y) spread_weights(half.row(y), whole[input].row(y));
+    }
+    for (int point = 0; point < kPoints; ++point) {
+      for (int input = 0; input < kTogether; ++input)
+        lanes_at(transformed + point * plane + (first + input) * width) = whole[input].row(0)(point);
+    }
+  }
+}
+
 }  // namespace
 
-TRIROUTE_VECTOR_CLONES void transform_weights(const float* weights, std::int64_t outputs, std::int64_t inputs,
-                                              float* transformed) {
-  const std::int64_t plane = inputs * outputs;
-  for (std::int64_t input = 0; input < inputs; ++input) {
-    for (std::int64_t output = 0; output < outputs; output += kLanes) {
-      Square taps, half;
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const float* kernel = weights + ((output + lane) * inputs + input) * 9;
-        for (int tap = 0; tap < 9; ++tap) taps.elements[(tap / 3 * kPixels + tap % 3) * kLanes + lane] = kernel[tap];
-      }
-      for (int x = 0; x < 3; ++x) spread_weights(taps.column(x), half.column(x));
-      float* first = transformed + input * outputs + output;
-      for (int y = 0; y < kPixels; ++y) spread_weights(half.row(y), every(first + y * kPixels * plane, plane));
-    }
+void transform_weights(const Filters& filters, std::int64_t width, float* transformed) {
+  const std::int64_t outputs = filters.outputs, inputs = filters.channels;
+#pragma omp parallel for
+  for (std::int64_t output = 0; output < outputs; output += kLanes) {
+    transform_filters(filters.part(output, kLanes), width, inputs * outputs,
+                      transformed + output / width * width * inputs + output % width);
   }
 }
 
@@ -113,7 +132,7 @@ TRIROUTE_VECTOR_CLONES void transform_results(const float* points, std::int64_t 
                                               const Tile& tile, float* image) {
   const auto [height, width, channels, top, left] = tile;
   const float *bias = finish.bias, *addend = finish.addend;
-  const float slope = finish.slope, low = finish.low, high = finish.high;
+  const float slope = finish.activation.slope, low = finish.activation.low, high = finish.activation.high;
   const auto rows = static_cast<int>(std::min<std::int64_t>(kResults, height - top));
   const auto columns = static_cast<int>(std::min<std::int64_t>(kResults, width - left));
   for (std::int64_t channel = 0; channel < channels; channel += kLanes) {

@@ -2,8 +2,8 @@
 // 144.
 #pragma once
 
-#include <cmath>
-#include <cstdint>
+#include "backends/onednn/activation.hpp"
+#include "backends/onednn/filters.hpp"
 
 namespace triroute::onednn::winograd {
 
@@ -23,13 +23,11 @@ struct Tile {
 struct Finish {
   const float* bias = nullptr;
   const float* addend = nullptr;  ///< an image like the result, and perhaps the same one
-  float slope = 1;                ///< below zero
-  float low = -INFINITY;
-  float high = INFINITY;
+  Activation activation;
 };
 
-/// From (outputs, inputs, 3, 3) to (points, inputs, outputs).
-void transform_weights(const float* weights, std::int64_t outputs, std::int64_t inputs, float* transformed);
+/// From (outputs, inputs, 3, 3) to (points, outputs / width, inputs, width).
+void transform_weights(const Filters& filters, std::int64_t width, float* transformed);
 
 /// In both, the channels of successive points lie `plane` elements apart.
 void transform_data(const float* image, const Tile& tile, float* points, std::int64_t plane);

@@ -48,6 +48,10 @@ void copy_row(const Row* rows, std::int64_t count) {
     std::memcpy(to.first, from.first, count * kSize);
     return;
   }
+  if (to.step == kSize && from.step == 0 && std::count(from.first, from.first + kSize, std::byte{}) == kSize) {
+    std::memset(to.first, 0, count * kSize);
+    return;
+  }
   for (std::int64_t i = 0; i < count; ++i) std::memcpy(to.first + i * to.step, from.first + i * from.step, kSize);
 }
 

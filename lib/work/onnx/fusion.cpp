@@ -170,6 +170,7 @@ void fuse(Graph& graph, Epilogues epilogues) {
   fold_constants(graph);
   recognise_patterns(graph);
   Fuser(graph, epilogues).run();
+  trim_unpooled_edges(graph);
 }
 
 }  // namespace triroute::nn

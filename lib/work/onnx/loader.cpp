@@ -1,10 +1,13 @@
 // The only file that sees protobuf.
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
 #include <bit>
 #include <climits>
 #include <cstring>
+#include <functional>
 
 #include "work/infer.hpp"
 #include "work/onnx/external_data.hpp"
@@ -22,6 +25,56 @@ bool parse(google::protobuf::MessageLite& message, const Bytes& content) {
   return content.size() <= INT_MAX && message.ParseFromArray(content.data(), static_cast<int>(content.size()));
 }
 
+/// Merges all of `content` into `message` but the fields numbered `number`, which go to `take`.
+bool parse_except(google::protobuf::MessageLite& message, const Bytes& content, int number,
+                  const std::function<bool(const Bytes&)>& take) {
+  using google::protobuf::internal::WireFormatLite;
+  using google::protobuf::io::CodedInputStream;
+  const auto* data = reinterpret_cast<const std::uint8_t*>(content.data());
+  int merged = 0;
+  const auto merge_up_to = [&](int end) {
+    CodedInputStream part(data + merged, end - merged);
+    return message.MergeFromCodedStream(&part) && part.ConsumedEntireMessage();
+  };
+  for (CodedInputStream fields(data, static_cast<int>(content.size()));;) {
+    const int start = fields.CurrentPosition();
+    const std::uint32_t tag = fields.ReadTag();
+    if (tag == 0) return merge_up_to(static_cast<int>(content.size()));
+    if (tag != WireFormatLite::MakeTag(number, WireFormatLite::WIRETYPE_LENGTH_DELIMITED)) {
+      if (!WireFormatLite::SkipField(&fields, tag)) return false;
+      continue;
+    }
+    int size = 0;
+    if (!fields.ReadVarintSizeAsInt(&size) || !fields.Skip(size) || !merge_up_to(start)) return false;
+    merged = fields.CurrentPosition();
+    if (!take(content.slice(merged - size, size))) return false;
+  }
+}
+
+using RawWeights = std::map<const TensorProto*, Bytes>;
+
+/// Protobuf would copy each of the weights to a string, and spend most of its time on page faults. Here the large ones
+/// go to one block of huge pages.
+bool parse_model(onnx::ModelProto& model, const Bytes& content, RawWeights& raw) {
+  constexpr std::size_t kAlignment = 64, kLarge = kAlignment * kAlignment;
+  if (content.size() > INT_MAX) return false;
+  const Bytes block = Bytes::allocate_huge(content.size() + content.size() / kAlignment);
+  std::size_t used = 0;
+  const auto parse_weights = [&](const Bytes& message) {
+    TensorProto& weights = *model.mutable_graph()->add_initializer();
+    if (message.size() < kLarge) return parse(weights, message);
+    return parse_except(weights, message, TensorProto::kRawDataFieldNumber, [&](const Bytes& elements) {
+      raw[&weights] = elements.size() < kLarge ? Bytes::allocate(elements.size()) : block.slice(used, elements.size());
+      if (elements.size() >= kLarge) used += (elements.size() / kAlignment + 1) * kAlignment;
+      std::copy_n(elements.data(), elements.size(), raw[&weights].data());
+      return true;
+    });
+  };
+  return parse_except(model, content, onnx::ModelProto::kGraphFieldNumber, [&](const Bytes& graph) {
+    return parse_except(*model.mutable_graph(), graph, onnx::GraphProto::kInitializerFieldNumber, parse_weights);
+  });
+}
+
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
 /// Elements that are written out one by one, each in a field at least as wide as itself.
@@ -33,12 +86,14 @@ Bytes pack(const Field& field, std::size_t element_size) {
   return bytes;
 }
 
-Bytes stored_elements(TensorProto& proto, const TensorType& type, const std::string& model_path) {
+Bytes stored_elements(TensorProto& proto, const TensorType& type, const std::string& model_path,
+                      const RawWeights& raw) {
   if (proto.data_location() == TensorProto::EXTERNAL) {
     std::map<std::string, std::string> keys;
     for (const auto& entry : proto.external_data()) keys[entry.key()] = entry.value();
     return read_external_data(model_path, keys, type.byte_size());
   }
+  if (const auto found = raw.find(&proto); found != raw.end()) return found->second;
   if (proto.has_raw_data()) return Bytes(std::move(*proto.mutable_raw_data()));
   const std::size_t size = size_of(type.dtype);
   if (type.dtype == DType::f32) return pack(proto.float_data(), size);
@@ -49,9 +104,9 @@ Bytes stored_elements(TensorProto& proto, const TensorType& type, const std::str
 }
 
 /// Takes the elements out of `proto`, so that weights are not held twice.
-Tensor take_tensor(TensorProto& proto, const std::string& model_path) {
+Tensor take_tensor(TensorProto& proto, const std::string& model_path, const RawWeights& raw) {
   const TensorType type{dtype_from_onnx(proto.data_type()), {proto.dims().begin(), proto.dims().end()}};
-  Bytes bytes = stored_elements(proto, type, model_path);
+  Bytes bytes = stored_elements(proto, type, model_path, raw);
   if (bytes.size() != type.byte_size()) {
     throw Invalid("expected {} bytes for {}, found {}", type.byte_size(), to_string(type), bytes.size());
   }
@@ -87,7 +142,7 @@ Port read_port(const onnx::ValueInfoProto& proto) {
 
 class Loader {
  public:
-  explicit Loader(std::string path) : path_(std::move(path)) {}
+  Loader(std::string path, const RawWeights& raw) : path_(std::move(path)), raw_(raw) {}
 
   Model read(onnx::ModelProto& proto) {
     for (const auto& set : proto.opset_import()) {
@@ -111,7 +166,7 @@ class Loader {
         model_.weight_files.insert(entry.value());
     }
     try {
-      return take_tensor(proto, path_);
+      return take_tensor(proto, path_, raw_);
     } catch (const Refusal& refusal) {
       model_.obstacles.push_back(fmt::format("tensor \"{}\": {}", name, refusal.what()));
       return {};
@@ -175,11 +230,14 @@ class Loader {
   }
 
   std::string path_;
+  const RawWeights& raw_;
   Model model_;
 };
 
 /// Protobuf keeps what it read before the damage, which says how far a file got.
-std::string how_far(const onnx::ModelProto& proto, const Bytes& content) {
+std::string how_far(const Bytes& content) {
+  onnx::ModelProto proto;
+  parse(proto, content);
   if (content.view().starts_with("version https://git-lfs")) return "found a Git LFS pointer; run `git lfs pull`";
   const auto& weights = proto.graph().initializer();
   const auto last = std::find_if(weights.rbegin(), weights.rend(), [](const auto& one) { return one.has_name(); });
@@ -193,17 +251,18 @@ std::string how_far(const onnx::ModelProto& proto, const Bytes& content) {
 Tensor parse_tensor(const Bytes& content) {
   TensorProto proto;
   if (!parse(proto, content)) throw Invalid("not an ONNX tensor");
-  return take_tensor(proto, "");
+  return take_tensor(proto, "", {});
 }
 
 }  // namespace nn
 
 std::shared_ptr<const Model> load_model(const std::string& path, const Bytes& content) {
   onnx::ModelProto proto;
-  if (!nn::parse(proto, content) || proto.graph().output().empty() || proto.opset_import().empty()) {
-    throw Invalid("{}: expected a whole ONNX model, {}", path, nn::how_far(proto, content));
+  nn::RawWeights raw;
+  if (!nn::parse_model(proto, content, raw) || proto.graph().output().empty() || proto.opset_import().empty()) {
+    throw Invalid("{}: expected a whole ONNX model, {}", path, nn::how_far(content));
   }
-  return std::make_shared<const Model>(nn::Loader(path).read(proto));
+  return std::make_shared<const Model>(nn::Loader(path, raw).read(proto));
 }
 
 }  // namespace triroute

@@ -19,13 +19,16 @@ void fold_constants(Graph& graph);
 /// Replaces GELU, swish, hard swish and layer normalisation that an exporter wrote out in parts.
 void recognise_patterns(Graph& graph);
 
+/// Shrinks a convolution whose last rows or columns the pooling after it would leave out, as far as its padding allows.
+void trim_unpooled_edges(Graph& graph);
+
 /// Which maps a back end can do on a node's result before it is stored.
 enum class Epilogues {
   of_a_library,  ///< the usual activations and sums after a product, and cheap maps after another
   generated,     ///< any map, after anything that computes
 };
 
-/// Does both of those, folds scales such as batch normalisation's into weights, and moves the maps that follow a
+/// Does all of those, folds scales such as batch normalisation's into weights, and moves the maps that follow a
 /// convolution, product, normalisation or other map into its epilogue.
 void fuse(Graph& graph, Epilogues epilogues = Epilogues::of_a_library);
 
