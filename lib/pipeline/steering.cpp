@@ -5,6 +5,7 @@
 
 #include "core/clock.hpp"
 #include "pipeline/energy_steering.hpp"
+#include "pipeline/shard.hpp"
 
 namespace triroute {
 namespace {
@@ -98,7 +99,7 @@ void Steering::replan(const exec::RunRecord& seen) {
   for (int candidate = 0; candidate < std::ssize(left_out); ++candidate)
     left_out[candidate] = left_out[candidate] || yields_to_narrower(candidate, seen.dropped);
   outlook_.table = tabulate(batch_, full_layout_, costs, left_out, start_);
-  outlook_.plan = plan::make_plan(outlook_.table.problem, effort_);
+  outlook_.plan = plan_for_share(outlook_.table.problem, batch_.share, effort_);
   outlook_.costs_known = std::ranges::all_of(outlook_.plan.routes, [&](const plan::Route& route) {
     return outlook_.costs[outlook_.table.candidate_of(route)].known();
   });
