@@ -7,12 +7,15 @@ namespace triroute {
 std::int64_t element_count(std::span<const std::int64_t> shape) {
   constexpr std::int64_t kMost = std::int64_t{1} << 56;
   std::int64_t count = 1;
+  bool empty = false;
+  // The other extents of an empty array are bounded too, since sizes are worked out from them.
   for (const std::int64_t extent : shape) {
-    if (extent < 0 || __builtin_mul_overflow(count, extent, &count) || count > kMost) {
+    empty = empty || extent == 0;
+    if (extent < 0 || __builtin_mul_overflow(count, extent == 0 ? 1 : extent, &count) || count > kMost) {
       throw Error("no array can have the shape ({})", fmt::join(shape, ", "));
     }
   }
-  return count;
+  return empty ? 0 : count;
 }
 
 std::string to_string(const Shape& shape) { return fmt::format("({})", fmt::join(shape, ", ")); }

@@ -1,6 +1,7 @@
 #include "work/onnx/call.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "work/onnx/elements.hpp"
 #include "work/onnx/passes.hpp"
@@ -8,10 +9,20 @@
 namespace triroute::nn {
 
 const Tensor& known(Term x) {
-  for (auto node = x.graph->nodes.begin(); !x.constant(); ++node) {
-    if (node == x.graph->nodes.end()) throw NotConstant{x.id};
-    if (!x.graph->values[node->output].constant) fold(*x.graph, *node);  // large constants wait until they are wanted
+  constexpr std::size_t kLargestOnTheWay = 16 << 20;
+  if (x.constant()) return *x.constant();
+  // Large constants wait until they are wanted, so those that this one comes of may have yet to be made.
+  Graph& graph = *x.graph;
+  std::vector<bool> wanted(graph.values.size());
+  wanted[x.id] = true;
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    for (const ValueId id : node.inputs) wanted[id] = wanted[id] || wanted[node.output];
   }
+  for (const Node& node : graph.nodes) {
+    const Value& value = graph.values[node.output];
+    if (wanted[node.output] && !value.constant && value.type.byte_size() <= kLargestOnTheWay) fold(graph, node);
+  }
+  if (!x.constant()) throw NotConstant{x.id};
   return *x.constant();
 }
 
@@ -73,7 +84,9 @@ std::string_view Call::choice(std::string_view name, std::initializer_list<std::
 
 std::optional<Shape> Call::list(std::string_view name, std::size_t index) {
   if (has(name)) return integers(name);
+  constexpr std::int64_t kLongestList = 1 << 16;
   const auto input = optional(index);
+  if (input && input->size() > kLongestList) throw Refusal("its \"{}\" has over {} numbers", name, kLongestList);
   return input ? std::optional(numbers_of<std::int64_t>(known(*input))) : std::nullopt;
 }
 
