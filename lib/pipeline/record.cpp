@@ -39,7 +39,6 @@ void require_writable(const std::string& path, const Options& options) {
 }  // namespace
 
 Recording::Recording(const Options& options, const std::string& run_name) : fixture_(*options.record) {
-  if (fixture_.empty()) throw Invalid("--record: the path is empty; name a file such as run{}", kFixtureSuffix);
   if (fixture_.ends_with('/') || fs::is_directory(fixture_))
     fixture_ = fs::path(fixture_) / (run_name + std::string(kFixtureSuffix));
   std::string stem = fixture_;
