@@ -1,6 +1,8 @@
 """Formats, filters and batches that the other pixel benchmarks leave out, against the best of three libraries."""
 
+import os
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -174,6 +176,50 @@ def race(bench: Bench, case: Case, files: list[Path]) -> None:
     ours.clear()
 
 
+def joined(bench: Bench, files: list[Path]) -> None:
+    job = {"id": "job", "kind": "pixel", "inputs": files[0].parent, "ops": [{"op": "flip", "axis": "horizontal"}]}
+    ours = bench.command({"jobs": [{**job, "output": "all.npy"}]})
+
+    def run_peer() -> Path:
+        path = Path(tempfile.mkdtemp(dir=ours.results.parent)) / "all.npy"
+        stack = np.lib.format.open_memmap(path, "w+", np.uint8, (len(files), *np.load(files[0], mmap_mode="r").shape))
+        with path.open("r+b") as file, ThreadPoolExecutor(CORES) as pool:
+
+            def add(index: int) -> None:
+                image = cv2.flip(np.load(files[index], mmap_mode="r"), 1)
+                os.pwrite(file.fileno(), image.data, stack.offset + index * image.nbytes)
+
+            list(pool.map(add, range(len(files))))
+        return path
+
+    def agree(_: str, path: Path) -> bool:
+        return np.array_equal(np.load(path), np.load(ours.results / "all.npy"))
+
+    bench.compare("1080p, flipped into one array", len(files), ours, {"OpenCV": run_peer}, target=None, agree=agree)
+    ours.clear()
+
+
+def to_commands(bench: Bench, files: list[Path]) -> None:
+    gray = {"id": "gray", "kind": "pixel", "inputs": files[0].parent, "ops": [{"op": "gray"}]}
+    sums = {"id": "sums", "kind": "command", "inputs": {"from": "gray"}, "argv": ["cksum", "{input}"], "output": "sums"}
+    ours = bench.command({"jobs": [gray, sums]})
+
+    def checksum(path: Path) -> bytes:
+        with tempfile.NamedTemporaryFile(dir=bench.scratch) as file:
+            np.save(file, cv2.cvtColor(np.load(path, mmap_mode="r"), cv2.COLOR_RGB2GRAY))
+            file.flush()
+            return subprocess.check_output(["cksum", file.name])
+
+    def run_peer() -> bytes:
+        with ThreadPoolExecutor(CORES) as pool:
+            return b"".join(pool.map(checksum, files))
+
+    def agree(_: str, printed: bytes) -> bool:
+        return printed.split()[::3] == (ours.results / "sums").read_bytes().split()[::3]
+
+    bench.compare("1080p to gray, then a command", len(files), ours, {"OpenCV": run_peer}, target=None, agree=agree)
+
+
 def run(bench: Bench) -> None:
     with an_image_for_each_core():
         for inputs, group in groupby(cases(), lambda case: case.inputs):
@@ -181,3 +227,8 @@ def run(bench: Bench) -> None:
             for case in group:
                 race(bench, case, files)
             shutil.rmtree(files[0].parent)
+    with an_image_for_each_core():
+        files = Inputs(".npy", 20 * CORES).write(bench.scratch / "images")
+        joined(bench, files)
+        to_commands(bench, files)
+        shutil.rmtree(files[0].parent)
