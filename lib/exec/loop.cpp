@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <condition_variable>
@@ -38,6 +39,11 @@ class Session {
       outcome.tally.failed = 0;
     }
     recorder_.finished(task, outcome);
+    // Threads that wait for each other at a joined file each report that time, but it passes only once.
+    const double joining =
+        std::clamp(outcome.finish - recorder_.record().first_item_time.value_or(0) - joining_, 0.0, outcome.joining);
+    joining_ += joining;
+    add_serial_time(joining);
     if (recorder_.record().tainted_jobs.contains(task.job)) executor_.distrust(task.job);
     executor_.finished(task, outcome);
     const Tally& total = recorder_.record().total;
@@ -85,6 +91,7 @@ class Session {
   Run& run_;
   Executor executor_;
   Recorder recorder_;
+  double joining_ = 0;
   bool cancelled_ = false;
 };
 

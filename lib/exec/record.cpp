@@ -57,7 +57,6 @@ void Recorder::started(const Task& task) {
 
 void Recorder::finished(const Task& task, const Outcome& outcome) {
   record_.end = std::max(record_.end, outcome.finish);
-  record_.serial_time += outcome.joining;
   add_items(record_, layout_, task.job, outcome);
   if (task.kind == Task::Kind::finish) return;
 

@@ -6,11 +6,19 @@ import subprocess
 import numpy as np
 import pytest
 
+
+def planes(image):
+    return image.transpose(2, 0, 1).astype(np.float32)
+
+
 FLIP = {"op": "flip", "axis": "horizontal"}
 CHAINS = {
     "flip": ([FLIP], lambda image: image[:, ::-1]),
+    "chain": (
+        [{"op": "linear", "gain": -1, "offset": 255}, {"op": "tensor", "scale": 1}],
+        lambda image: planes(~image),
+    ),
     "rotate": ([{"op": "rotate", "degrees": 90}], np.rot90),
-    "planes": ([{"op": "tensor", "scale": 1}], lambda image: image.transpose(2, 0, 1).astype(np.float32)),
     "floats": ([{"op": "tensor", "scale": 1, "layout": "hwc"}], lambda image: image.astype(np.float32)),
 }
 

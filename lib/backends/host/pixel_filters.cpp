@@ -1,5 +1,6 @@
 // The row sources that combine neighbouring pixels: resampling, blur, Sobel and convolution.
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "backends/host/pixel_rows.hpp"
@@ -62,12 +63,12 @@ RowSourcePtr filter_down(RowSourcePtr input, std::size_t length, int reach, cons
   });
 }
 
-/// The same over the stage's input, where each row begins one pixel left of the result.
+/// The same over the stage's input, where each row begins `reach_x` pixels left of the result.
 template <typename Filter>
-RowSourcePtr filter_rows(const StageSetting& setting, Filter filter) {
-  auto bordered = std::make_unique<BorderedRows>(setting, 1);
+RowSourcePtr filter_rows(const StageSetting& setting, int reach_x, int reach_y, Filter filter) {
+  auto bordered = std::make_unique<BorderedRows>(setting, reach_x);
   const std::size_t length = bordered->length();
-  return filter_down(std::move(bordered), length, 1, setting, std::move(filter));
+  return filter_down(std::move(bordered), length, reach_y, setting, std::move(filter));
 }
 
 /// Whether each result is the mean of its own two inputs, which needs no multiplying.
@@ -146,6 +147,30 @@ RowSourcePtr resampled_down(const ResampleStage& resample, const StageSetting& s
   });
 }
 
+/// Floats sum such weights exactly, so narrow integers give the same levels.
+bool sums_in_16_bits(const ConvolveStage& convolve) {
+  float most = 0;
+  for (const float weight : convolve.weights) most += 255 * std::abs(weight);
+  return most <= INT16_MAX && std::ranges::all_of(convolve.weights, [](float w) { return w == std::trunc(w); });
+}
+
+/// A filter for `filter_down` that gives `kernel` the weights that are not 0.
+template <typename Weight>
+auto convolution(const ConvolveStage& convolve, const StageSetting& setting,
+                 void (*kernel)(const Row*, std::uint8_t*, std::size_t, const Weight*, int), int sample_size) {
+  std::vector<Weight> weights;
+  std::vector<std::pair<int, int>> places;  // the row and offset of each
+  for (int i = 0; i < std::ssize(convolve.weights); ++i) {
+    if (convolve.weights[i] == 0) continue;
+    weights.push_back(static_cast<Weight>(convolve.weights[i]));
+    places.emplace_back(i / convolve.width, i % convolve.width * setting.in.channels * sample_size);
+  }
+  return [=, samples = std::vector<Row>(places.size())](const Row* rows, std::uint8_t* out) mutable {
+    for (std::size_t i = 0; i < places.size(); ++i) samples[i] = rows[places[i].first] + places[i].second;
+    kernel(samples.data(), out, setting.to_length(), weights.data(), std::ssize(weights));
+  };
+}
+
 }  // namespace
 
 RowSourcePtr rows_of(const ResampleStage& resample, const StageSetting& setting) {
@@ -178,17 +203,10 @@ RowSourcePtr rows_of(const BlurStage& blur, const StageSetting& setting) {
 }
 
 RowSourcePtr rows_of(const ConvolveStage& convolve, const StageSetting& setting) {
-  std::vector<float> weights;
-  std::vector<std::pair<int, int>> places;  // the row and offset of each weight that is not 0
-  for (int i = 0; i < std::ssize(convolve.weights); ++i) {
-    if (convolve.weights[i] == 0) continue;
-    weights.push_back(convolve.weights[i]);
-    places.emplace_back(i / convolve.width, i % convolve.width * setting.in.channels * sizeof(float));
+  if (sums_in_16_bits(convolve)) {
+    return filter_rows(setting, convolve.width / 2, convolve.height / 2,
+                       convolution(convolve, setting, setting.kernels.convolve_whole, 1));
   }
-  auto filter = [=, samples = std::vector<Row>(places.size())](const Row* rows, std::uint8_t* out) mutable {
-    for (std::size_t i = 0; i < places.size(); ++i) samples[i] = rows[places[i].first] + places[i].second;
-    setting.kernels.convolve(samples.data(), out, setting.to_length(), weights.data(), std::ssize(weights));
-  };
   // Each sample becomes a float once, not once for every weight.
   BorderedRows bordered(setting, convolve.width / 2);
   const std::size_t length = bordered.length();
@@ -197,17 +215,18 @@ RowSourcePtr rows_of(const ConvolveStage& convolve, const StageSetting& setting)
     setting.kernels.to_floats(bordered.get(y, between), reinterpret_cast<float*>(room), length);
     return room;
   });
-  return filter_down(std::move(floats), length * sizeof(float), convolve.height / 2, setting, std::move(filter));
+  return filter_down(std::move(floats), length * sizeof(float), convolve.height / 2, setting,
+                     convolution(convolve, setting, setting.kernels.convolve, sizeof(float)));
 }
 
 RowSourcePtr rows_of(const SobelStage& /*sobel*/, const StageSetting& setting) {
-  return filter_rows(setting, [setting](const Row* rows, std::uint8_t* out) {
+  return filter_rows(setting, 1, 1, [setting](const Row* rows, std::uint8_t* out) {
     setting.kernels.sobel(rows, out, setting.to_length(), setting.in.channels);
   });
 }
 
 RowSourcePtr sobel_threshold_rows(std::uint8_t level, const StageSetting& setting) {
-  return filter_rows(setting, [setting, level](const Row* rows, std::uint8_t* out) {
+  return filter_rows(setting, 1, 1, [setting, level](const Row* rows, std::uint8_t* out) {
     setting.kernels.sobel_threshold(rows, out, setting.to_length(), setting.in.channels, level);
   });
 }

@@ -31,6 +31,7 @@ constinit const RowKernels KERNELS_SYMBOL{
     .resample_down = resample_down,
     .to_floats = to_floats,
     .convolve = convolve,
+    .convolve_whole = convolve_whole,
     .blur_across = blur_across,
     .blur_down = blur_down,
     .sobel = sobel,

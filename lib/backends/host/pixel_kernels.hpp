@@ -58,6 +58,8 @@ struct RowKernels {
   void (*to_floats)(Row in, float* out, std::size_t length);
   /// Each `in` is where one weight's samples begin, as floats.
   void (*convolve)(const Row* in, std::uint8_t* out, std::size_t length, const float* weights, int taps);
+  /// The same on 8-bit samples, for whole weights whose sums fit 16 bits.
+  void (*convolve_whole)(const Row* in, std::uint8_t* out, std::size_t length, const std::int16_t* weights, int taps);
   /// Gives 16 bits for each sample, in an order that only `blur_down` knows.
   void (*blur_across)(Row in, std::uint8_t* sums, std::size_t length, int channels, const std::uint16_t* weights,
                       int radius);

@@ -131,6 +131,22 @@ void convolve(const Row* in, uint8_t* out, size_t length, const float* weights, 
   }
 }
 
+void convolve_whole(const Row* in, uint8_t* out, size_t length, const std::int16_t* weights, int taps) {
+  const auto levels = [](U16 sums) {
+    const I16 with_sign = bits_as<I16>(sums);
+    return bits_as<U16>(smaller(with_sign > 0 ? with_sign : I16{}, I16{} + 255));
+  };
+  for (size_t at = 0; at < length; at += kBytes) {
+    Halves sums{};
+    for (int tap = 0; tap < taps; ++tap) {
+      const U16 weight = U16{} + static_cast<std::uint16_t>(weights[tap]);
+      const Halves samples = Halves::load_from(in[tap] + at);
+      sums = sums + Halves{samples.even * weight, samples.odd * weight};
+    }
+    store(out + at, levels(sums.even) | levels(sums.odd) << 8);
+  }
+}
+
 /// The weights of a blur as vectors, from its edge to its centre. A `kRadius` above 0 keeps them in registers.
 template <int kRadius>
 class BlurTaps {

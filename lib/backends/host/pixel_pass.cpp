@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "backends/host/pixel_outlet.hpp"
+#include "backends/host/pixel_readahead.hpp"
 #include "io/npy.hpp"
 
 namespace triroute {
@@ -27,6 +28,15 @@ std::optional<std::uint8_t> edge_threshold(const std::vector<PixelStage>& stages
   return lookup != nullptr && stages[index].out.channels < 4 ? threshold_level(*lookup) : std::nullopt;
 }
 
+/// It takes several stages to hide the wait, and an image that is read from top to bottom and is not in cache already.
+bool gains_from_readahead(const std::vector<PixelStage>& stages) {
+  constexpr std::size_t kSmallImage = std::size_t{1} << 20;
+  const auto turns = [](const PixelStage& stage) {
+    return std::holds_alternative<TransposeStage>(stage.action) || std::holds_alternative<MirrorStage>(stage.action);
+  };
+  return stages.size() > 1 && stages.front().in.bytes() >= kSmallImage && std::ranges::none_of(stages, turns);
+}
+
 /// Makes some rows of a chain's result.
 class Band {
  public:
@@ -47,6 +57,10 @@ class Band {
     const std::vector<PixelStage>& stages = chain_.stages;
     const std::vector<Window> windows = chain_.windows_for({{0, chain_.size.width}, rows_});
     sources_.push_back(image_rows(image.elements<std::uint8_t>().data(), stages.front().in, windows.front()));
+    if (gains_from_readahead(stages)) {
+      readahead_.emplace(image.elements<std::uint8_t>().data(), stages.front().in, windows.front(), stages.size() - 1);
+      sources_.back() = rows_then(std::move(sources_.back()), [this](int y) { readahead_->reached(y); });
+    }
     for (std::size_t i = 0; i < stages.size(); ++i) {
       if (windows[i + 1].empty()) continue;
       const StageSetting setting{kernels_,      scratch_,   *sources_.back(), stages[i].in,
@@ -57,6 +71,8 @@ class Band {
       } else {
         sources_.push_back(std::visit([&](const auto& action) { return rows_of(action, setting); }, stages[i].action));
       }
+      if (readahead_)
+        sources_.back() = rows_then(std::move(sources_.back()), [this](int) { readahead_->fetch_some(); });
     }
   }
 
@@ -95,6 +111,7 @@ class Band {
   Interval rows_;
   const RowKernels& kernels_;
   Scratch scratch_;
+  std::optional<Readahead> readahead_;
   std::vector<RowSourcePtr> sources_;
 };
 

@@ -99,6 +99,11 @@ TEST_CASE("shortcuts and long filters give the bytes of the stages' definitions"
       {CropOp{530, 70}, ResizeOp{.width = 265, .height = 35, .filter = ResizeFilter::box}, CropOp{200, 30}},
       {CropOp{9, 7}, BlurOp{.sigma = 6}},
       {RotateOp{3}},
+      {ConvolveOp{3, 3, {0, -1, 0, -1, 5, -1, 0, -1, 0}}},
+      // Whole weights whose sums just fit 16 bits, and some that do not.
+      {ThresholdOp{128}, ConvolveOp{2, 1, {127, 1}}},
+      {ThresholdOp{128}, ConvolveOp{1, 2, {-127, -1}}},
+      {ThresholdOp{128}, ConvolveOp{2, 1, {128, 1}}},
   };
   for (const auto& ops : chains) check_against_reference({.ops = ops, .channels = channels}, image);
 }
