@@ -27,10 +27,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<B
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-free-nonheap-object>)
 # Clang warns of a `simd` loop that it does not vectorise, which is no fault.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
-# On Arm, GCC 12 knows half precision in C++ only by its older name.
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU
-   AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_definitions(_Float16=__fp16)
+# On Arm, GCC notes how GCC 9 passed arguments, and GCC 12 knows half precision in C++ only by its older name.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-Wno-psabi)
+  add_compile_definitions($<$<VERSION_LESS:$<CXX_COMPILER_VERSION>,13>:_Float16=__fp16>)
 endif()
 
 find_package(PkgConfig REQUIRED)

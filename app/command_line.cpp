@@ -39,9 +39,9 @@ int run_command_line(int argc, char** argv, double started) {
       "Example: triroute init > batch.json && triroute run batch.json");
   const std::span<char*> arguments(argv, argc);
   const Invocation invocation{arguments, started};
-  const std::array commands{
-      add_run(app, invocation), add_plan(app, invocation), add_probe(app, invocation), add_replay(app), add_init(app),
-      add_schema(app)};
+  const std::array commands{add_run(app, invocation), add_plan(app, invocation),  add_probe(app, invocation),
+                            add_replay(app),          add_merge(app, invocation), add_init(app),
+                            add_schema(app)};
   const auto chosen = [&] {
     return std::ranges::find_if(commands, [](const Subcommand& command) { return command.parser->parsed(); });
   };

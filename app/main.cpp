@@ -1,7 +1,9 @@
 #include <malloc.h>
+#include <omp.h>
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <ctime>
 
 #include "backends/opencl/opencl_worker.hpp"
@@ -26,6 +28,13 @@ void keep_freed_memory() {
   mallopt(M_TOP_PAD, 64 << 20);
 }
 
+/// Clang's OpenMP threads would spin for 200 ms after each loop, on cores that other work has been given.
+void let_idle_threads_sleep() {
+#ifdef KMP_VERSION_MAJOR
+  if (std::getenv("KMP_BLOCKTIME") == nullptr) kmp_set_defaults("KMP_BLOCKTIME=1");
+#endif
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -33,6 +42,7 @@ int main(int argc, char** argv) {
   keep_freed_memory();
   if (argc > 1 && argv[1] == triroute::kOpenclWorkerArgument) return triroute::serve_opencl_worker();
   if (argc > 1 && argv[1] == triroute::kNvmlWorkerArgument) return triroute::serve_nvml_worker();
+  let_idle_threads_sleep();
   // A closed stdout must not end a run. A handler, unlike ignoring the signal, is not inherited by commands.
   std::signal(SIGPIPE, [](int /*signal*/) {});
   // Where the caller ignores this one, children's exit statuses would be thrown away.

@@ -27,6 +27,7 @@ Subcommand add_run(CLI::App& app, const Invocation& invocation);
 Subcommand add_plan(CLI::App& app, const Invocation& invocation);
 Subcommand add_probe(CLI::App& app, const Invocation& invocation);
 Subcommand add_replay(CLI::App& app);
+Subcommand add_merge(CLI::App& app, const Invocation& invocation);
 Subcommand add_init(CLI::App& app);
 Subcommand add_schema(CLI::App& app);
 

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-COMMANDS = ["run", "plan", "probe", "replay", "init", "schema"]
+COMMANDS = ["run", "plan", "probe", "replay", "merge", "init", "schema"]
 SCREEN_COLUMNS, SCREEN_ROWS = 80, 24
 
 # What an example needs done first.

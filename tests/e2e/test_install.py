@@ -46,3 +46,11 @@ def test_the_package_names_what_is_linked_and_what_is_loaded(triroute, build, tm
 def test_the_changelog_starts_with_this_version(triroute, root):
     headings = [line for line in (root / "CHANGELOG.md").read_text().splitlines() if line.startswith("## ")]
     assert headings[0].split()[1] == triroute("--version").stdout.split()[1]
+
+
+def test_onednn_keeps_to_the_budget_of_cores(triroute):
+    """It would not if it and triroute reached different OpenMP runtimes, as Clang's libomp beside libgomp allows."""
+    matrix = {"random": {"shape": [512, 512]}}
+    job = {"id": "product", "kind": "matmul", "operands": {"a": matrix, "b": matrix}, "devices": "cpu/onednn"}
+    run = triroute.run([job], "--cores", 1, env={"ONEDNN_VERBOSE": "1", "OMP_NUM_THREADS": "4"}).expect(0)
+    assert "runtime:OpenMP,nthr:1\n" in run.stdout
