@@ -5,14 +5,12 @@
 #include <bit>
 #include <sstream>
 
+#include "backends/opencl/type_names.hpp"
 #include "core/text.hpp"
 
 namespace triroute::opencl {
 namespace {
 
-/// In the order of DType.
-constexpr auto kScalarNames =
-    keywords("half", "float", "double", "char", "short", "int", "long", "uchar", "ushort", "uint", "ulong");
 constexpr std::array<std::size_t, 6> kLengths{1, 2, 3, 4, 8, 16};
 constexpr auto kQualifiers = keywords("const", "volatile", "restrict", "signed", "__global", "__constant", "__local");
 
@@ -22,7 +20,7 @@ ValueType built_in(std::size_t number) {
   const std::size_t length = kLengths[number % kLengths.size()];
   return {element, length, size_of(element) * std::bit_ceil(length)};
 }
-constexpr std::size_t kBuiltIns = kScalarNames.size() * kLengths.size();
+constexpr std::size_t kBuiltIns = static_cast<std::size_t>(DType::boolean) * kLengths.size();
 
 std::optional<ValueType> find_built_in(std::string_view name) {
   if (name == "void") return ValueType{};
@@ -86,11 +84,6 @@ SignedProgram compile(const Unit& unit, const std::string& text, const std::stri
 }
 
 }  // namespace
-
-std::string opencl_name(DType element, std::size_t length) {
-  const std::string scalar(element == DType::boolean ? "uchar" : kScalarNames[static_cast<std::size_t>(element)]);
-  return length == 1 ? scalar : scalar + std::to_string(length);
-}
 
 bool is_opaque(const Parameter& parameter) {
   const std::string name = plain_name(parameter);

@@ -15,9 +15,6 @@ struct ValueType {
   std::size_t size = 0;          ///< 0: not known
 };
 
-/// "float", "uint4".
-std::string opencl_name(DType element, std::size_t length);
-
 /// Images, samplers and their like, which a manifest has no way to give.
 bool is_opaque(const Parameter& parameter);
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cctype>
 
+#include "backends/opencl/type_names.hpp"
 #include "core/error.hpp"
 
 namespace triroute::opencl::model {
@@ -25,12 +26,6 @@ constexpr auto kFunctionNames = keywords(
     "where_of");
 // clang-format on
 static_assert(kFunctionNames.size() == static_cast<std::size_t>(Function::where) + 1);
-
-std::string_view c_type(DType dtype) {
-  static constexpr auto kNames =
-      keywords("half", "float", "double", "char", "short", "int", "long", "uchar", "ushort", "uint", "ulong", "uchar");
-  return kNames[static_cast<std::size_t>(dtype)];
-}
 
 std::string in_capitals(std::string_view name) {
   std::string capitals(name);
@@ -78,7 +73,7 @@ std::string_view function_name(Function function) { return kFunctionNames[static
 
 KernelCall::KernelCall(KernelName kernel, DType number, const Placed& result, std::span<const MapStep> steps)
     : kernel_(kernel), number_(number), uses_f64_(number == DType::f64) {
-  define(fmt::format("KERNEL_{}", kernel.name), 1).define("Number", c_type(number));
+  define(fmt::format("KERNEL_{}", kernel.name), 1).define("Number", opencl_name(number));
   define("FLOATING", is_floating(number)).define("DOUBLE", number == DType::f64);
   define("STORE(offset, value)", store_statement(result.dtype));
   buffer("result", result).walk(result.layout.transposed(result.layout.order()));
@@ -134,7 +129,7 @@ KernelCall& KernelCall::buffer(std::string_view name, const Placed& placed) {
   uses_f64_ = uses_f64_ || placed.dtype == DType::f64;
   may_fault_ = may_fault_ || name == "indices";
   arguments_.emplace_back(placed.buffer);
-  define(in_capitals(name), c_type(placed.dtype));
+  define(in_capitals(name), opencl_name(placed.dtype));
   return define(fmt::format("LOAD_{}(offset)", in_capitals(name)), load_expression(name, placed.dtype));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+
 #include "core/range.hpp"
 
 namespace triroute::opencl {
