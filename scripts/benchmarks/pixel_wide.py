@@ -37,7 +37,7 @@ class Inputs:
             if self.color == "rgba":
                 image.putalpha(Image.linear_gradient("L").resize(self.size))
             if self.suffix == ".npy":
-                np.save(path, image)
+                np.save(path, np.asarray(image))
             else:
                 image.save(path, quality=QUALITY, compress_level=3)
 
@@ -91,7 +91,11 @@ def with_libvips(step: Callable[[Any], Any], source: Path, target: Path) -> None
         image.jpegsave(str(target), Q=QUALITY, subsample_mode="on")
 
 
-LIBRARIES = {"OpenCV": with_opencv, "Pillow": with_pillow, "libvips": with_libvips}
+LIBRARIES: dict[str, Callable[[Callable[[Any], Any], Path, Path], None]] = {
+    "OpenCV": with_opencv,
+    "Pillow": with_pillow,
+    "libvips": with_libvips,
+}
 FILTERS = {
     "nearest": (cv2.INTER_NEAREST_EXACT, Image.Resampling.NEAREST, "nearest"),
     "bilinear": (cv2.INTER_LINEAR, Image.Resampling.BILINEAR, "linear"),
