@@ -177,7 +177,7 @@ class Merger {
       report.warnings.emplace_back("the same command with --resume runs only the shards that did not finish");
     report.errors.insert(report.errors.begin(), problems_.begin(), problems_.end());
     report.verdict = std::max(report.verdict, stopped_by_);
-    if (report.verdict == Verdict::refused && !sound) report.plan.verdict = PlanVerdict::unknown;
+    if (!sound || report.plan.verdict == PlanVerdict::fits) report.plan.verdict = PlanVerdict::unknown;
     if (report.verdict == Verdict::error) report.signal = caught_signal();
     return report;
   }

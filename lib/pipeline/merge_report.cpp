@@ -24,7 +24,6 @@ void add_routes(std::vector<RouteRow>& routes, std::span<const RouteRow> more, d
     row.start += origin;
     row.finish = sum_of(row.finish, origin);
   }
-  routes = merge_slots(routes);
 }
 
 void add_decision(Decision& total, const Decision& more) {
@@ -70,6 +69,9 @@ void MergedReport::add(const ShardRecord& record, const std::string& folder) {
   const double origin = is_shard ? 0 : time();
   add_routes(report_.routes, part.routes, origin);
   add_routes(report_.plan.routes, part.plan.routes, origin);
+  // Folding after every shard would take time as the shards times the jobs.
+  if (report_.routes.size() + report_.plan.routes.size() > 2 * routes_folded_) fold_routes();
+  if (part.verdict == Verdict::refused) report_.plan.verdict = part.plan.verdict;
   for (const MoveRow& move : first_few(part.moves, kMostMerged - report_.moves.size()))
     report_.moves.emplace_back(move).time += origin;
   for (const Device& device : part.devices) {
@@ -82,6 +84,12 @@ void MergedReport::add(const ShardRecord& record, const std::string& folder) {
   add_energy(part);
   add_messages(record);
   add_checks(part, title);
+}
+
+void MergedReport::fold_routes() {
+  report_.routes = merge_slots(report_.routes);
+  report_.plan.routes = merge_slots(report_.plan.routes);
+  routes_folded_ = report_.routes.size() + report_.plan.routes.size();
 }
 
 void MergedReport::add_jobs(const ShardRecord& record, const std::string& title) {
@@ -243,6 +251,7 @@ void MergedReport::judge_totals() {
 }
 
 RunReport MergedReport::finish(bool published) && {
+  fold_routes();
   report_.published = published;
   report_.tally = tally();
   for (auto& [position, total] : jobs_) {

@@ -29,6 +29,7 @@ class MergedReport {
     std::optional<JobEnergy> energy;
   };
 
+  void fold_routes();
   void add_jobs(const ShardRecord& record, const std::string& title);
   void add_time(const RunReport& part, bool is_shard);
   void add_energy(const RunReport& part);
@@ -38,6 +39,7 @@ class MergedReport {
   void judge_totals();
 
   RunReport report_;
+  std::size_t routes_folded_ = 0;
   std::map<int, JobTotal> jobs_;                                ///< by position
   std::map<std::pair<std::string, std::string>, Check> worst_;  ///< of those that each shard judges, by job and name
   std::set<std::string> warned_;

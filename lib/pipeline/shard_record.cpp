@@ -77,7 +77,7 @@ ShardRecord read_record(const std::string& folder) {
   if (std::error_code absent; !std::filesystem::exists(path, absent)) {
     throw Error("{} {}", folder,
                 std::filesystem::is_directory(folder, absent)
-                    ? "holds no shard: its run has not ended, was killed, or had no --shard"
+                    ? "holds no shard: its run has not ended, stopped before it had a report, or had no --shard"
                     : "is not a folder");
   }
   const std::string content = read_text(path);

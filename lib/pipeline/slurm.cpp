@@ -128,8 +128,10 @@ class Submitter {
     }
     if (const Division division(manifest.jobs, count_); !division.warnings().empty())
       print_message(complaints(division.warnings(), {}, "", 0));
+    const Overrides& overrides = options_.overrides;
     std::string stamp =
-        fmt::format("{} {} {}", count_, options_.machine.value_or(""), to_hex(local_stamp(manifest.jobs)));
+        fmt::format("{}\n{}\n{}\n{}\n{}", count_, options_.machine.value_or(""), overrides.deadline.value_or(""),
+                    overrides.energy.value_or(""), to_hex(local_stamp(manifest.jobs)));
     for (const auto& [aspect, value] : identify_run(manifest.jobs, options_)) stamp += ' ' + to_hex(value);
     return stamp;
   }

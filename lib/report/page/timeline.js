@@ -69,7 +69,7 @@ function timelineNotes(ran) {
 function timelineSection() {
   const lanes = lanesByDevice();
   if (lanes.size === 0) return null;
-  const ran = report.verdict !== "refused";
+  const ran = report.verdict !== "refused" || known(report.shards);
   const { predicted, setup, earlier } = report.time;
   const last = largest([ran && page.end, predicted, ...[...page.planned, ...report.routes].map((route) => route.finish)]);
   // A distant deadline would squeeze the run into a corner.

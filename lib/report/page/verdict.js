@@ -6,7 +6,7 @@ function fact(title, figure, ...notes) {
 
 function facts() {
   const { items } = report;
-  if (report.verdict === "refused") {
+  if (report.verdict === "refused" && !report.shards) {
     return [
       fact("Items", commas(items.total), "none was published"),
       known(report.time.predicted) && fact("Time, had it run", time(report.time.predicted), "predicted"),
@@ -21,7 +21,7 @@ function facts() {
       items.failed > 0 && `${commas(items.failed)} failed`,
       items.reused > 0 && `${commas(items.reused)} kept from an earlier attempt`,
       items.verified > 0 && `${commas(items.verified)} compared with a reference`),
-    fact("Time", time(report.time.value), basis(report.time), predicted(report.time, time)),
+    fact("Time", time(report.time.value), basis(report.time), report.shards && "of the slowest shard", predicted(report.time, time)),
     fact("Energy", energy(report.energy.value), known(report.energy.value) ? basis(report.energy) : "no meter or stated power",
       predicted(report.energy, energy)),
   ];
