@@ -209,3 +209,12 @@ def test_the_readmes_picture(triroute, root, show):
     assert picture.stat().st_size < 100_000
     if SCREENSHOTS:
         shutil.copy(picture, root / "docs/images")
+
+
+@pytest.mark.parametrize(("shards", "exit"), [("012", 0), ("02", 3)])
+def test_a_merge_shows_its_shards(triroute, show, shards, exit):
+    manifest = triroute.manifest([{"id": "n", "kind": "command", "inputs": {"count": 6}, "argv": ["true"]}])
+    for shard in shards:
+        triroute("run", manifest, "--shard", f"{shard}/3", "--out", shard).expect(0)
+    page = show(triroute("merge", *shards, "--out", triroute.out).expect(exit))
+    assert sorted(re.findall(r"shard (\d)", page.inner_text("#shards"))) == list(shards)
