@@ -26,7 +26,8 @@ def layer(net, x, channels, outputs, kernel, groups=1):
         y = net.BatchNormalization(y, *(net.noise(outputs) for _ in range(3)), 1 + net.noise(outputs) ** 2)
     if net.pick(False, True):
         y = net.Add(net.Conv(x, weights[::-1].copy(), **window), y)
-    return net.pick(lambda: y, lambda: net.Relu(y), lambda: net.LeakyRelu(y), lambda: net.Clip(y, -0.5, 1.5))()
+    clip, swish = lambda y: net.Clip(y, -0.5, 1.5), lambda y: net.Mul(y, net.Sigmoid(y))
+    return net.pick(net.Identity, net.Relu, net.LeakyRelu, clip, swish)(y)
 
 
 def results_of(triroute, model, *arrays, **keys):

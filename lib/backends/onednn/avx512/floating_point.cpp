@@ -18,9 +18,11 @@ TRIROUTE_AVX512_INLINE void transpose(__m512 (&square)[kFloats]) {
   }
 }
 
-template <int kRows, int kVectors>
+/// The columns fill `kHalves` half vectors. Some processors multiply a half in half the time.
+template <int kRows, int kHalves>
 TRIROUTE_AVX512 void multiply_tiles(const Patches& patches, const float* panel, const void* upcoming,
                                     const Destination& to) {
+  constexpr int kWhole = kHalves / 2, kVectors = (kHalves + 1) / 2;
   const std::int64_t count = std::ssize(patches.origins);
   Lookahead lookahead(upcoming, kVectors * kCacheLine, divide_up(count, kRows));
   for (std::int64_t first = 0; first < count; first += kRows) {
@@ -28,8 +30,10 @@ TRIROUTE_AVX512 void multiply_tiles(const Patches& patches, const float* panel, 
     if (to.addend != nullptr) fetch_tile(first, wanted, to);
     const float* rows[kRows];
     __m512 sums[kRows][kVectors];
+    __m256 halves[kRows];
     TRIROUTE_UNROLLED for (int row = 0; row < kRows; ++row) {
       rows[row] = patches.data + patches.origins[std::min(first + row, count - 1)];
+      halves[row] = _mm256_setzero_ps();
       TRIROUTE_UNROLLED for (int vector = 0; vector < kVectors; ++vector) sums[row][vector] = _mm512_setzero_ps();
     }
     const float* weights = panel;
@@ -37,11 +41,18 @@ TRIROUTE_AVX512 void multiply_tiles(const Patches& patches, const float* panel, 
       lookahead.advance();
       TRIROUTE_UNROLLED for (int row = 0; row < kRows; ++row) {
         const __m512 element = _mm512_set1_ps(rows[row][tap]);
-        TRIROUTE_UNROLLED for (int vector = 0; vector < kVectors; ++vector) {
+        if constexpr (kWhole < kVectors) {
+          halves[row] = _mm256_fmadd_ps(_mm512_castps512_ps256(element), _mm256_loadu_ps(weights + kWhole * kFloats),
+                                        halves[row]);
+        }
+        TRIROUTE_UNROLLED for (int vector = 0; vector < kWhole; ++vector) {
           sums[row][vector] = _mm512_fmadd_ps(element, _mm512_loadu_ps(weights + vector * kFloats), sums[row][vector]);
         }
       }
       weights += kVectors * kFloats;
+    }
+    if constexpr (kWhole < kVectors) {
+      TRIROUTE_UNROLLED for (int row = 0; row < kRows; ++row) sums[row][kWhole] = _mm512_zextps256_ps512(halves[row]);
     }
     store_tile<false>(sums, first, wanted, to);
   }
@@ -79,10 +90,11 @@ void pack_panel(const Filters& filters, std::int64_t width, float* panel) {
 }
 
 void multiply(const Patches& patches, const float* panel, const void* upcoming, const Destination& to) {
-  static constexpr decltype(&multiply) kKernels[][3] = {
-      {multiply_tiles<7, 1>, multiply_tiles<7, 2>, multiply_tiles<7, 3>},
-      {multiply_tiles<8, 1>, multiply_tiles<8, 2>, multiply_tiles<8, 3>}};
-  kKernels[tile_height(std::ssize(patches.origins)) - 7][(to.columns - 1) / kFloats](patches, panel, upcoming, to);
+  static constexpr decltype(&multiply) kKernels[][5] = {
+      {multiply_tiles<7, 2>, multiply_tiles<7, 3>, multiply_tiles<7, 4>, multiply_tiles<7, 5>, multiply_tiles<7, 6>},
+      {multiply_tiles<8, 2>, multiply_tiles<8, 3>, multiply_tiles<8, 4>, multiply_tiles<8, 5>, multiply_tiles<8, 6>}};
+  const std::int64_t halves = divide_up(std::max(to.columns, kFloats), kFloats / 2);
+  kKernels[tile_height(std::ssize(patches.origins)) - 7][halves - 2](patches, panel, upcoming, to);
 }
 
 }  // namespace triroute::onednn::avx512

@@ -4,6 +4,7 @@
 #include "backends/onednn/avx512/convolution.hpp"
 #include "backends/onednn/avx512/lowering.hpp"
 #include "backends/onednn/finishing.hpp"
+#include "backends/onednn/lowering.hpp"
 #include "backends/onednn/paired_columns.hpp"
 #include "work/onnx/passes.hpp"
 
@@ -52,8 +53,7 @@ std::optional<std::string> implementation_for(const nn::Graph& graph, const nn::
   const nn::Conv& conv = *node.as<nn::Conv>();
   const Shape& weights = graph.shape(node.inputs[1]);
   if (!has_avx512() || conv.transposed || weights.size() != 4 || graph.dtype(node.inputs[0]) != DType::f32 ||
-      !graph.values[node.inputs[1]].constant || nn::extent_of(graph.shape(node.output), 2, 4) < 7 ||
-      !finishing_of(graph, node).rest.empty()) {
+      !graph.values[node.inputs[1]].constant || nn::extent_of(graph.shape(node.output), 2, 4) < 7) {
     return std::nullopt;
   }
   if (has_fixed_point(precision) && suits_fixed_point(conv, weights[0], nn::extent_of(weights, 1, 4)))
@@ -74,13 +74,13 @@ std::optional<Placed> lower_convolution(Assembler& assembler, const nn::Node& no
                                                                                         : Weights::packed;
   const Finishing finishing = finishing_of(graph, node);
   const Placed form{DType::f32, nn::Layout::channels_last(graph.shape(node.output)),
-                    kind == Weights::fixed_point && assembler.prefers_narrow(node.output)};
+                    kind == Weights::fixed_point && finishing.rest.empty() && assembler.prefers_narrow(node.output)};
   Convolution::Operands operands{
       .data = assembler.at(node.inputs[0]), .activation = finishing.activation, .weights = {graph, node}};
   if (finishing.bias) operands.bias = assembler.at(*finishing.bias);
   if (finishing.addend) operands.addend = assembler.require(*finishing.addend, form);
   const bool in_place = finishing.addend && assembler.can_overwrite(node, *finishing.addend, form);
-  Placed result = operands.result = in_place ? *operands.addend : assembler.allocate(form);
+  const Placed result = operands.result = in_place ? *operands.addend : assembler.allocate(form);
 
   nn::Conv conv = *node.as<nn::Conv>();
   if (const auto pairs = PairedColumns::of(graph, node)) {
@@ -109,7 +109,7 @@ std::optional<Placed> lower_convolution(Assembler& assembler, const nn::Node& no
   step.buffers.push_back(scratch.buffer);
   step.run = [=](const Frame& frame) { convolution->run(frame, packed->storage.data(), frame.address(scratch)); };
   assembler.add(std::move(step));
-  return result;
+  return lower_epilogue(assembler, node, result, finishing.rest);
 }
 
 }  // namespace triroute::onednn::avx512
