@@ -13,7 +13,7 @@ using nn::Function;
 using nn::Layout;
 
 /// What differs between a convolution and a matrix product.
-struct Product {
+struct ProductParts {
   Placed data;
   Placed weights;  ///< as the graph has them, under the axes that oneDNN expects
   Layout result;
@@ -50,7 +50,7 @@ bool compiles(const dnnl::primitive_desc& description) {
 
 class ProductLowering {
  public:
-  ProductLowering(Assembler& assembler, const nn::Node& node, Product product)
+  ProductLowering(Assembler& assembler, const nn::Node& node, ProductParts product)
       : assembler_(assembler),
         graph_(assembler.graph()),
         node_(node),
@@ -193,7 +193,7 @@ class ProductLowering {
   Assembler& assembler_;
   const nn::Graph& graph_;
   const nn::Node& node_;
-  Product product_;
+  ProductParts product_;
   std::span<const nn::Fused> steps_;  ///< after the bias
   std::optional<Argument> bias_;
 };
@@ -226,7 +226,8 @@ Placed padded_if_narrow(Assembler& assembler, const Placed& data, nn::Window& wi
   return assembler.padded(data, before, shape);
 }
 
-Product in_pairs(Product product, const PairedColumns& pairs, const Assembler& assembler, const nn::Node& node) {
+ProductParts in_pairs(ProductParts product, const PairedColumns& pairs, const Assembler& assembler,
+                      const nn::Node& node) {
   product.weights.layout = Layout::row_major(pairs.weights_shape(product.weights.layout.shape));
   product.derive = [&](const Tensor& weights) { return pairs.weights(weights); };
   product.as_seen = PairedColumns::layout;
@@ -261,12 +262,12 @@ Placed lower_convolution(Assembler& assembler, const nn::Node& node) {
   if (conv.transposed) std::swap(order[conv.groups > 1 ? 1 : 0], order[conv.groups > 1 ? 2 : 1]);
   const Placed form = factor_form(assembler, node, Layout::channels_last(graph.shape(node.inputs[0])));
   const Placed data = assembler.require(node.inputs[0], form);
-  Product product{.data = conv.transposed ? data : padded_if_narrow(assembler, data, conv.window),
-                  .weights = weights.with(weights.layout.reshaped(grouped)->transposed(order)),
-                  .result = Layout::channels_last(graph.shape(node.output)),
-                  .layout_for = Layout::channels_last,
-                  .as_seen = [](const Layout& layout) { return layout; },
-                  .ask = [&](const auto&... parts) { return ask_convolution(conv, parts...); }};
+  ProductParts product{.data = conv.transposed ? data : padded_if_narrow(assembler, data, conv.window),
+                       .weights = weights.with(weights.layout.reshaped(grouped)->transposed(order)),
+                       .result = Layout::channels_last(graph.shape(node.output)),
+                       .layout_for = Layout::channels_last,
+                       .as_seen = [](const Layout& layout) { return layout; },
+                       .ask = [&](const auto&... parts) { return ask_convolution(conv, parts...); }};
   const std::optional<PairedColumns> pairs = PairedColumns::of(graph, node);
   return ProductLowering(assembler, node,
                          pairs ? in_pairs(std::move(product), *pairs, assembler, node) : std::move(product))

@@ -79,7 +79,7 @@ std::optional<Placed> lower_softmax(Assembler& assembler, const nn::Node& node) 
   const Placed values = row_major(node.inputs[0]);
   const bool adds = node.inputs.size() > 2;
   const Placed addend = adds ? row_major(node.inputs[2]) : values;
-  const bool in_place = assembler.is_last_use(values) && !(adds && addend.buffer == values.buffer);
+  const bool in_place = assembler.is_last_use(values) && (!adds || addend.buffer != values.buffer);
   Placed results = in_place ? values : assembler.allocate(values);
   const auto run = [=, factor = *graph.scalar(node.inputs[1]), length = values.layout.shape.back(),
                     starts = row_starts(addend.layout, values.layout.shape)](const Frame& frame) {
