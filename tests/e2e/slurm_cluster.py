@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 SEARCH_PATH = os.environ["PATH"] + ":/usr/sbin"
-PROGRAMS = ("munged", "slurmctld", "slurmd", "sbatch", "squeue", "scancel", "sinfo")
+PROGRAMS = ("munged", "slurmctld", "slurmd", "sbatch", "squeue", "scancel", "scontrol", "sinfo")
 MISSING = [name for name in PROGRAMS if not shutil.which(name, path=SEARCH_PATH)]
 ARRAY_SIZE = 4
 

@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -77,6 +78,20 @@ def test_a_cancelled_task_is_named_and_resumed_alone(triroute, cluster):
     assert "submitted 1 shard as" in resumed.stderr
     assert (ran, tree(resumed.results)) == (["5"], ALL_EIGHT)
     assert [row["attempts"] for row in resumed.report["shards"]] == [1, 1, 2, 1]
+
+
+def test_a_task_that_is_queued_again_goes_on_by_itself(triroute, cluster):
+    submitter, task = start_held(triroute, cluster)
+    cluster("scontrol", "requeue", task)
+    wait_until(lambda: cluster.queue() == {task: "PENDING"}, "the task to stop")
+    (triroute.folder / "hold").unlink()
+    ran = triroute.write("ran", "")
+    # Slurm would keep it waiting for two minutes, and its node rejects a start within the second of the last end.
+    time.sleep(2)
+    cluster("scontrol", "update", f"JobId={task}", "StartTime=now")
+    _, said = submitter.communicate(timeout=60)
+    assert submitter.returncode == 0, said
+    assert (ran.read_text(), tree(triroute.out / "results")) == ("5\n", ALL_EIGHT)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
