@@ -58,7 +58,7 @@ TRIROUTE_AVX512_INLINE __m512 score_at(const Scores& scores, std::int64_t i, __m
 /// Each pass is over all the rows, so that one row's work hides the wait for another's total.
 TRIROUTE_AVX512 void softmax_rows(std::span<const Scores> rows, std::int64_t length) {
   constexpr float kLeastNormal = -126;
-  float totals[kSoftmaxRows];
+  float totals[kSoftmaxRows] = {};
   for (std::size_t row = 0; row < rows.size(); ++row) {
     __m512 largest = _mm512_set1_ps(-INFINITY);
     for (std::int64_t i = 0; i < length; i += kFloats) {
