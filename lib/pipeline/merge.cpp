@@ -95,7 +95,9 @@ class Merger {
              fmt::format("{} in {} published nothing{}{}", shard.name(), path,
                          run.errors.empty() ? "" : ": " + error_text(run.errors.front()), fate_of(shard.index)));
       }
-      if (!first_) first_ = std::move(record);
+      if (first_) continue;
+      record.report = {};  // It is counted, and may be large.
+      first_ = std::move(record);
     }
     is_whole_ = problems_.empty();
   }

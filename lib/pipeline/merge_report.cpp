@@ -26,6 +26,15 @@ void add_routes(std::vector<RouteRow>& routes, std::span<const RouteRow> more, d
   }
 }
 
+/// Its reasons count the items of one shard, so they have to say which.
+Decision as_made_in(const std::string& title, Decision decision) {
+  decision.reason = fmt::format("in {}: {}", title, decision.reason);
+  for (Consideration& way : decision.considered) {
+    if (way.items > 0) way.reason = fmt::format("in {}: {}", title, way.reason);
+  }
+  return decision;
+}
+
 void add_decision(Decision& total, const Decision& more) {
   total.items += more.items;
   total.input_bytes = sum_of(total.input_bytes, more.input_bytes);
@@ -98,12 +107,12 @@ void MergedReport::add_jobs(const ShardRecord& record, const std::string& title)
     const ShardJob& job = record.jobs[index];
     const auto [entry, is_new] = jobs_.try_emplace(job.position, JobTotal{job});
     JobTotal& total = entry->second;
-    const Decision* decision = index < part.plan.decisions.size() ? &part.plan.decisions[index] : nullptr;
+    std::optional<Decision> decision;
+    if (index < part.plan.decisions.size()) decision = as_made_in(title, part.plan.decisions[index]);
     const JobEnergy* energy = index < part.energy.jobs.size() ? &part.energy.jobs[index] : nullptr;
-    if (decision != nullptr && !total.decision) {
-      total.decision = *decision;
-      total.decision->reason = fmt::format("in {}: {}", title, decision->reason);
-    } else if (decision != nullptr && job.whole_items > 1) {
+    if (decision && !total.decision) {
+      total.decision = std::move(decision);
+    } else if (decision && job.whole_items > 1) {
       add_decision(*total.decision, *decision);
     }
     if (energy != nullptr && !total.energy) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/parse.hpp"
 #include "io/guardian.hpp"
 #include "io/interrupt.hpp"
 #include "io/output_folder.hpp"
@@ -27,7 +28,9 @@ std::string shard_suffix(const std::string& shard) { return kShardMark + std::to
 
 /// Shards lie side by side, and one that cannot begin says nothing against the others.
 bool is_default_folder(const Options& options, const std::string& path) {
-  return options.shard ? path.ends_with(shard_suffix(*options.shard)) : path.find(kShardMark) == std::string::npos;
+  if (options.shard) return path.ends_with(shard_suffix(*options.shard));
+  const std::size_t mark = path.rfind(kShardMark);
+  return mark == std::string::npos || !parse_number<int>(path.substr(mark + kShardMark.size()));
 }
 
 Batch open_batch(Manifest manifest, const Options& options, OutputFolder& folder) {

@@ -75,10 +75,11 @@ void keep_unchecked(const Job& job, const OutputFolder& folder, ShardJob& entry)
   for (const exec::TensorSelection& selection : exec::tensor_selections(job, *job.expect)) {
     const fs::path collected = exec::collected_results(job, folder.scratch(), selection);
     const std::string name = fmt::format("{}-{}{}", entry.position, selection.first, collected.extension().native());
-    fs::rename(collected, kept + '/' + name);
+    const std::string path = fs::path(kept) / name;
+    fs::rename(collected, path);
     JoinedPiece& piece = entry.unchecked.emplace_back(describe_piece(job, kept, name));
     piece.expected = job.expect->fill(0, "", selection.name);
-    if (entry.own_items.first == 0) fs::copy_file(piece.expected, kept + '/' + name + kExpectedSuffix);
+    if (entry.own_items.first == 0) fs::copy_file(piece.expected, path + kExpectedSuffix);
   }
 }
 

@@ -2,8 +2,8 @@
 
 const CHECK_TITLES = {
   deadline: "Deadline", energy: "Energy budget", correct: "Correct results", unsupported: "Work supported",
-  sources_unchanged: "Inputs unchanged", accuracy: "Accuracy", regression: "Regression", throughput: "Throughput",
-  latency_p95: "Latency (p95)", energy_per_item: "Energy per item",
+  sources_unchanged: "Inputs unchanged", accuracy: "Accuracy", regression: "Regression", shards: "Shards whole",
+  throughput: "Throughput", latency_p95: "Latency (p95)", energy_per_item: "Energy per item",
 };
 const MARKS = { pass: "✓", fail: "✗", skipped: "–" };
 
