@@ -172,7 +172,7 @@ void check_outputs_are_distinct(std::span<const Job> jobs) {
   });
   std::string last;
   claims.for_each_sorted([&](const std::string& claim) {
-    const std::string_view taken = last.c_str();
+    const std::string_view taken = std::string_view(last).substr(0, last.find('\0'));
     if (!taken.empty() && claim.starts_with(taken)) {
       const auto job_in = [&](const std::string& text) -> const Job& {
         return jobs[std::stoi(text.substr(text.find('\0') + 1, 9))];
