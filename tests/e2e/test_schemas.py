@@ -188,6 +188,8 @@ def rarer_reports(triroute, root):
         machine.rapl(50)
         yield triroute.run([nap(0.1)]).expect(0).report
     yield reference(triroute, root, "--json", "--deadline", "soon").expect(2).json
+    yield triroute.run([PLAIN], "--shard", "0/1").expect(0).report
+    yield triroute("merge", "out", "--out", "whole", "--json").expect(0).json
 
 
 def test_reports_have_every_key_of_their_schema_and_no_other(triroute, root):
