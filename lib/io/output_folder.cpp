@@ -56,7 +56,8 @@ void replace_in_blocks(const std::string& path, const TextWriter& writer) {
     written += bytes.size();
   };
   writer([&](std::string_view text) {
-    if ((block += text).size() >= kBlock) flush();
+    block += text;
+    if (block.size() >= kBlock) flush();
   });
   flush();
   if (rename(draft.c_str(), path.c_str()) != 0) throw Error("cannot write {}: {}", path, errno_text());

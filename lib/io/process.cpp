@@ -158,3 +158,10 @@ std::string find_program(const std::string& name, const std::string& cwd, std::s
 }
 
 }  // namespace triroute
+
+#ifdef __SANITIZE_THREAD__
+// Other files follow this one in its unit.
+#undef clone
+#undef dup2
+#undef open
+#endif
